@@ -1,0 +1,95 @@
+//! A compiled program. Its tables only grow, so a session can add cells to a VM that has already run.
+
+use std::rc::Rc;
+
+use aner_source::Span;
+
+use crate::{Instruction, Kind, Pc, TypeId, TypeInfo, index_type};
+
+index_type! {
+    /// An index into [`Program::functions`].
+    FunctionId
+}
+
+index_type! {
+    /// An index into [`Program::constants`].
+    ConstantId
+}
+
+index_type! {
+    /// An index into [`Program::globals`].
+    GlobalId
+}
+
+index_type! {
+    /// An index into [`Program::natives`].
+    NativeImportId
+}
+
+index_type! {
+    /// The library's own number for one of its Rust functions.
+    NativeId
+}
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub functions: Vec<Rc<Function>>,
+    pub types: Vec<TypeInfo>,
+    pub constants: Vec<Constant>,
+    pub natives: Vec<NativeImport>,
+    pub globals: Vec<Global>,
+    /// The words of all top-level variables. They start as zero.
+    pub global_words: Vec<Kind>,
+    /// For each type that is used as an interface, its methods in the interface's order.
+    pub methods: Vec<FunctionId>,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    /// For call stacks. Empty for top-level code, and for the adapters that the compiler makes.
+    pub name: String,
+    /// The first registers hold the arguments, and are never written.
+    pub parameter_count: u32,
+    pub results: Vec<Kind>,
+    /// Every register is written before it is read, so a frame need not be cleared.
+    pub registers: Vec<Kind>,
+    /// A loop's code is contiguous from its `Loop` to its last backward jump, except for the code that cleans up
+    /// after errors, which is at the end and may jump back to a `Catch`.
+    pub code: Vec<Instruction>,
+    /// One for each instruction.
+    pub sites: Vec<Site>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    /// An error gains this place in its call stack as it leaves the instruction, unless that is a `Catch` or `Resume`.
+    pub span: Span,
+    /// Meaningful only if the instruction can fail.
+    pub on_error: Pc,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    String(Rc<str>),
+    /// A record of one `Int`: a variant without fields, or a function that captures nothing.
+    Record {
+        ty: TypeId,
+        word: u32,
+    },
+}
+
+/// A native function, at the types of one use.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NativeImport {
+    pub id: NativeId,
+    pub parameters: Vec<TypeId>,
+    pub result: TypeId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: String,
+    pub ty: TypeId,
+    /// Where the variable starts in [`Program::global_words`].
+    pub word: u32,
+}
