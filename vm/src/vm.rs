@@ -1,0 +1,73 @@
+//! The embedder's view of a running program.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use aner_bytecode::{FunctionId, Global, GlobalId, NativeId, Program, TypeId};
+
+use crate::machine::Machine;
+use crate::{Error, NativeFn, Owned, Stop, Ty};
+
+/// When functions and loops are compiled to machine code. It never changes a result or an error.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JitMode {
+    /// Once they are hot.
+    #[default]
+    Auto,
+    Off,
+    /// Before they first run.
+    Always,
+}
+
+/// Runs one [`Program`], which may grow between runs. Make it inside [`crate::with_large_stack`].
+///
+/// A program stops with [`Stop::Interrupt`] while the runtime's interrupt flag is set, which the embedder clears.
+pub struct Vm {
+    machine: Rc<Machine>,
+    resolve: Box<dyn Fn(NativeId) -> NativeFn>,
+}
+
+impl Vm {
+    /// Natives get `state` from [`crate::NativeCall::state`].
+    pub fn new(resolve: impl Fn(NativeId) -> NativeFn + 'static, mode: JitMode, state: Rc<dyn Any>) -> Vm {
+        Vm { machine: Rc::new(Machine::new(mode, state)), resolve: Box::new(resolve) }
+    }
+
+    /// Loads what the program has gained since the last call.
+    pub fn load(&mut self, program: &Program) {
+        Machine::load(&self.machine, program, &*self.resolve);
+    }
+
+    /// Runs a loaded function that takes and returns nothing.
+    pub fn run(&mut self, function: FunctionId) -> Result<(), Stop> {
+        self.machine.call_from_rust(function.index(), None, &[], Ty::UNIT).map(drop).map_err(Error::into_stop)
+    }
+
+    /// The descriptor of a loaded type.
+    pub fn ty(&self, id: TypeId) -> Ty {
+        self.machine.tables().types[id.index()]
+    }
+
+    /// Whether `MarkDeclared` has run for a top-level variable.
+    pub fn is_declared(&self, global: GlobalId) -> bool {
+        self.machine.tables().declared[global.index()].get() != 0
+    }
+
+    /// The value of a top-level variable. Before its declaration has run, that is nothing, or zero for a number.
+    pub fn global(&self, global: &Global) -> Option<Owned> {
+        let words = self.machine.tables().globals[global.word as usize..].as_ptr();
+        // SAFETY: the variable's words are there, and are checked and copied before the program runs again.
+        let value = unsafe { crate::Value::at(self.ty(global.ty), words.cast()) };
+        is_whole(value).then(|| value.to_owned())
+    }
+}
+
+/// Whether the value has every reference that its type needs, which all zeros do not.
+fn is_whole(value: crate::Value) -> bool {
+    use crate::Form;
+    match value.ty().form() {
+        Form::Tuple(_) => value.get::<crate::Tuple>().iter().all(is_whole),
+        Form::Optional(_) | Form::Ints | Form::Operand => true,
+        _ => value.ty().words().iter().zip(value.words()).all(|(kind, &word)| !kind.is_counted() || word != 0),
+    }
+}
