@@ -1,0 +1,3 @@
+//! Reverse-mode differentiation.
+pub(crate) mod mode;
+pub(crate) struct Edge;

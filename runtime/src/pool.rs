@@ -1,0 +1,134 @@
+//! Recycles aligned blocks by size class, so that a training loop stops calling the system allocator.
+
+use std::alloc::{self, Layout};
+use std::cell::Cell;
+use std::ptr::{self, NonNull};
+
+/// Every block starts on a cache line, which also suits the widest vectors.
+pub(crate) const ALIGN: usize = 64;
+const SMALL_CLASSES: usize = 16;
+const LARGEST_SMALL: usize = SMALL_CLASSES * ALIGN;
+const LARGEST_POOLED: usize = 256 << 20;
+const CLASSES: usize = class_of(LARGEST_POOLED) + 1;
+/// Idle blocks beyond this go straight back to the system.
+const IDLE_LIMIT: usize = 1 << 30;
+/// Idle bytes that are always worth keeping.
+const IDLE_FLOOR: usize = 8 << 20;
+
+struct Pool {
+    /// For each class, a list linked through the first word of its idle blocks.
+    idle: [Cell<*mut u8>; CLASSES],
+    idle_bytes: Cell<usize>,
+    held_bytes: Cell<usize>,
+    peak_busy_bytes: Cell<usize>,
+}
+
+thread_local! {
+    static POOL: Pool = const {
+        Pool {
+            idle: [const { Cell::new(ptr::null_mut()) }; CLASSES],
+            idle_bytes: Cell::new(0),
+            held_bytes: Cell::new(0),
+            peak_busy_bytes: Cell::new(0),
+        }
+    };
+}
+
+/// Small classes are a cache line apart; above them there are four to each doubling.
+#[inline(always)]
+const fn class_of(bytes: usize) -> usize {
+    let last = bytes - 1;
+    if bytes <= LARGEST_SMALL {
+        return last / ALIGN;
+    }
+    let doubling = last.ilog2();
+    SMALL_CLASSES + 4 * (doubling - LARGEST_SMALL.ilog2()) as usize + ((last >> (doubling - 2)) & 3)
+}
+
+#[inline(always)]
+const fn class_size(class: usize) -> usize {
+    if class < SMALL_CLASSES {
+        return (class + 1) * ALIGN;
+    }
+    let step = class - SMALL_CLASSES;
+    (LARGEST_SMALL / 4 * (5 + step % 4)) << (step / 4)
+}
+
+impl Pool {
+    #[inline(always)]
+    fn pop(&self, class: usize) -> Option<NonNull<u8>> {
+        let block = NonNull::new(self.idle[class].get())?;
+        // SAFETY: an idle block's first word links to the next.
+        self.idle[class].set(unsafe { block.cast::<*mut u8>().read() });
+        self.idle_bytes.set(self.idle_bytes.get() - class_size(class));
+        Some(block)
+    }
+
+    /// Asks the system, first giving back idle blocks that the busiest moment so far would not have needed.
+    #[inline(never)]
+    fn grow(&self, bytes: usize) -> Option<NonNull<u8>> {
+        let layout = Layout::from_size_align(bytes, ALIGN).ok()?;
+        self.trim(self.peak_busy_bytes.get().max(IDLE_FLOOR));
+        // SAFETY: the size is not zero.
+        let ask = || NonNull::new(unsafe { alloc::alloc(layout) });
+        let block = ask().or_else(|| {
+            self.trim(0);
+            ask()
+        })?;
+        self.held_bytes.set(self.held_bytes.get() + bytes);
+        self.peak_busy_bytes.set(self.peak_busy_bytes.get().max(self.held_bytes.get() - self.idle_bytes.get()));
+        Some(block)
+    }
+
+    fn trim(&self, keep: usize) {
+        for class in (0..CLASSES).rev() {
+            if self.idle_bytes.get() <= keep {
+                return;
+            }
+            while self.idle_bytes.get() > keep
+                && let Some(block) = self.pop(class)
+            {
+                // SAFETY: an idle block has its class's size and no user.
+                unsafe { self.give_back(block, class_size(class)) };
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn give_back(&self, block: NonNull<u8>, bytes: usize) {
+        self.held_bytes.set(self.held_bytes.get() - bytes);
+        // SAFETY: `grow` made the block with this layout.
+        unsafe { alloc::dealloc(block.as_ptr(), Layout::from_size_align_unchecked(bytes, ALIGN)) };
+    }
+}
+
+/// An uninitialised block of at least `bytes` (not zero), or `None` if the system has no room.
+#[inline(always)]
+pub(crate) fn allocate(bytes: usize) -> Option<NonNull<u8>> {
+    POOL.with(|pool| {
+        if bytes > LARGEST_POOLED {
+            return pool.grow(bytes);
+        }
+        let class = class_of(bytes);
+        pool.pop(class).or_else(|| pool.grow(class_size(class)))
+    })
+}
+
+/// # Safety
+/// `block` came from `allocate(bytes)` on this thread and is not used again.
+#[inline(always)]
+pub(crate) unsafe fn release(block: NonNull<u8>, bytes: usize) {
+    // SAFETY: the block is ours again, is at least a word long, and has the size that `allocate` chose.
+    POOL.with(|pool| unsafe {
+        if bytes > LARGEST_POOLED {
+            return pool.give_back(block, bytes);
+        }
+        let class = class_of(bytes);
+        let idle_bytes = pool.idle_bytes.get() + class_size(class);
+        if idle_bytes > IDLE_LIMIT {
+            return pool.give_back(block, class_size(class));
+        }
+        block.cast::<*mut u8>().write(pool.idle[class].replace(block.as_ptr()));
+        pool.idle_bytes.set(idle_bytes);
+    })
+}
