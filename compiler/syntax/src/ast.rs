@@ -30,14 +30,28 @@ pub struct Stmt {
 /// The grammar allows every statement everywhere; the checker says what belongs at the top level.
 #[derive(Debug)]
 pub enum StmtKind {
-    Import { path: Vec<Ident>, alias: Option<Ident> },
+    Import {
+        path: Vec<Ident>,
+        alias: Option<Ident>,
+    },
     Function(Rc<Function>),
     Type(Rc<TypeDecl>),
     Let(Let),
     /// `target = value`, or with `op`, `target += value`. The target is any expression.
-    Assign { target: Expr, op: Option<BinaryOp>, value: Expr },
-    While { condition: Expr, body: Block },
-    For { pattern: Pattern, iterable: Expr, body: Block },
+    Assign {
+        target: Expr,
+        op: Option<BinaryOp>,
+        value: Expr,
+    },
+    While {
+        condition: Expr,
+        body: Block,
+    },
+    For {
+        pattern: Pattern,
+        iterable: Expr,
+        body: Block,
+    },
     Expr(Expr),
     /// A statement that did not parse, and has been reported.
     Error,
@@ -122,11 +136,17 @@ pub struct Type {
 #[derive(Debug)]
 pub enum TypeKind {
     /// `Int`, `nn.Linear`, `Map[K, V]`, `Tensor[n, 4 * width]`. `Tensor[]` has an empty list of arguments.
-    Named { path: Vec<Ident>, arguments: Option<Vec<Type>> },
+    Named {
+        path: Vec<Ident>,
+        arguments: Option<Vec<Type>>,
+    },
     Optional(Box<Type>),
     /// `()` has no elements. `(T)` is just `T`.
     Tuple(Vec<Type>),
-    Function { params: Vec<Type>, result: Option<Box<Type>> },
+    Function {
+        params: Vec<Type>,
+        result: Option<Box<Type>>,
+    },
     /// The rest are sizes in a shape, where a name or `_` is a `Named`.
     Size(i64),
     SizeArithmetic(BinaryOp, Box<Type>, Box<Type>),
@@ -157,17 +177,49 @@ pub enum ExprKind {
     Tuple(Vec<Expr>),
     List(Vec<Expr>),
     Map(Vec<(Expr, Expr)>),
-    Comprehension { element: Box<Expr>, clauses: Vec<Clause> },
+    Comprehension {
+        element: Box<Expr>,
+        clauses: Vec<Clause>,
+    },
     Unary(UnaryOp, Box<Expr>),
-    Binary { op: BinaryOp, op_span: Span, left: Box<Expr>, right: Box<Expr> },
-    Call { callee: Box<Expr>, arguments: Vec<Argument> },
-    Index { target: Box<Expr>, subscripts: Vec<Subscript> },
-    Field { target: Box<Expr>, name: Ident },
-    Closure { signature: Box<Signature>, body: Block },
+    Binary {
+        op: BinaryOp,
+        op_span: Span,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
+    Call {
+        callee: Box<Expr>,
+        arguments: Vec<Argument>,
+    },
+    Index {
+        target: Box<Expr>,
+        subscripts: Vec<Subscript>,
+    },
+    Field {
+        target: Box<Expr>,
+        name: Ident,
+    },
+    Closure {
+        signature: Box<Signature>,
+        body: Block,
+    },
     /// `if condition`, or with a binding `if let name = condition`. `otherwise` is a `Block` or another `If`.
-    If { binding: Option<Box<Pattern>>, condition: Box<Expr>, then: Block, otherwise: Option<Box<Expr>> },
-    Match { subject: Box<Expr>, arms: Vec<Arm> },
-    Try { body: Block, error: Ident, handler: Block },
+    If {
+        binding: Option<Box<Pattern>>,
+        condition: Box<Expr>,
+        then: Block,
+        otherwise: Option<Box<Expr>>,
+    },
+    Match {
+        subject: Box<Expr>,
+        arms: Vec<Arm>,
+    },
+    Try {
+        body: Block,
+        error: Ident,
+        handler: Block,
+    },
     NoGrad(Block),
     /// Only after `else` or `=>`.
     Block(Block),
@@ -241,7 +293,10 @@ pub enum PatternKind {
     Literal(Literal),
     Tuple(Vec<Pattern>),
     /// `Op.Leaf`, `plane.Figure.Square(side)`, or the mistake `Square(side)`.
-    Variant { path: Vec<Ident>, fields: Option<Vec<Pattern>> },
+    Variant {
+        path: Vec<Ident>,
+        fields: Option<Vec<Pattern>>,
+    },
     Or(Vec<Pattern>),
 }
 

@@ -1,0 +1,28 @@
+//! From text to the tokens that the grammar sees: balanced brackets, no comments, and only the newlines that count.
+
+mod brackets;
+mod newlines;
+mod scanner;
+mod token;
+
+use aner_source::{Diagnostic, FileId, Span};
+pub use token::{Fault, Lexeme, Token};
+
+pub struct Lexed {
+    pub lexemes: Vec<Lexeme>,
+    pub comments: Vec<Span>,
+}
+
+/// Fails only when brackets nest too deeply. Any other mistake becomes a [`Token::Invalid`].
+pub fn lex(file: FileId, text: &str) -> Result<Lexed, Diagnostic> {
+    let Lexed { mut lexemes, comments } = scanner::scan(file, text);
+    brackets::balance(file, text, &mut lexemes)?;
+    newlines::filter(&mut lexemes);
+    Ok(Lexed { lexemes, comments })
+}
+
+/// The width of the blank space that starts the line at `offset`.
+pub fn indentation(text: &str, offset: u32) -> usize {
+    let line = text[..offset as usize].rfind('\n').map_or(0, |newline| newline + 1);
+    text[line..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
+}
