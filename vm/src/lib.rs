@@ -5,9 +5,14 @@
 
 mod error;
 mod heap;
+mod interpreter;
+mod jit;
 mod machine;
 mod native;
+mod operations;
+mod scalar;
 mod stack;
+mod tables;
 mod types;
 mod value;
 mod vm;

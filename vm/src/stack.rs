@@ -54,6 +54,11 @@ impl Stack {
         stack_pointer() as i64 - self.floor as i64
     }
 
+    /// The most registers that the budget pays for.
+    pub fn register_words(self) -> usize {
+        (self.budget() / COST_PER_REGISTER) as usize
+    }
+
     pub fn cost(self, registers: usize) -> i64 {
         (2 * CALL_OVERHEAD + COST_PER_REGISTER * registers as i64).max(self.budget() / MAX_DEPTH as i64)
     }

@@ -1,0 +1,111 @@
+//! A program as the VM has loaded it. Nothing here moves between loads, so compiled code holds addresses into it.
+
+use std::cell::{Cell, OnceCell};
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+
+use aner_bytecode::{Constant, Function, Kind, NativeId, Program};
+
+use crate::heap::{self, Reference, Str, Word};
+use crate::jit::Compiled;
+use crate::machine::Machine;
+use crate::native::Import;
+use crate::stack::Stack;
+use crate::types::{self, Ty};
+use crate::NativeFn;
+
+#[derive(Default)]
+pub(crate) struct Tables {
+    pub functions: Vec<Loaded>,
+    pub types: Vec<Ty>,
+    /// Objects, each with a count of the table's own.
+    pub constants: Vec<Word>,
+    pub natives: Vec<Import>,
+    pub globals: Vec<Cell<Word>>,
+    global_kinds: Vec<Kind>,
+    pub global_names: Vec<String>,
+    /// For each top-level variable, whether its declaration has run.
+    pub declared: Vec<Cell<Word>>,
+    /// Indices into `functions`.
+    pub methods: Vec<Word>,
+}
+
+pub(crate) struct Loaded {
+    pub index: u32,
+    pub bytecode: Rc<Function>,
+    pub name: Arc<str>,
+    /// What a call takes from the stack's budget.
+    pub cost: i64,
+    pub compiled: Compiled,
+    notes: OnceCell<Box<[Cell<u32>]>>,
+}
+
+impl Loaded {
+    /// What the interpreter has seen at each instruction: a loop's passes, or a tensor's layout.
+    #[inline]
+    pub fn notes(&self) -> &[Cell<u32>] {
+        self.notes.get_or_init(|| vec![Cell::new(0); self.bytecode.code.len()].into())
+    }
+}
+
+impl Tables {
+    pub fn extend(
+        &mut self,
+        program: &Program,
+        resolve: &dyn Fn(NativeId) -> NativeFn,
+        stack: Stack,
+        machine: &Weak<Machine>,
+    ) {
+        types::load_types(&mut self.types, &program.types, machine);
+        for function in &program.functions[self.functions.len()..] {
+            self.functions.push(Loaded {
+                index: self.functions.len() as u32,
+                bytecode: function.clone(),
+                name: function.name.as_str().into(),
+                cost: stack.cost(function.registers.len()),
+                compiled: Compiled::default(),
+                notes: OnceCell::new(),
+            });
+        }
+        for constant in &program.constants[self.constants.len()..] {
+            self.constants.push(self.make_constant(constant));
+        }
+        for native in &program.natives[self.natives.len()..] {
+            self.natives.push(Import {
+                function: resolve(native.id),
+                parameters: types::members(&native.parameters, &self.types, &program.types),
+                result: self.types[native.result.index()],
+            });
+        }
+        self.globals.resize(program.global_words.len(), Cell::new(0));
+        self.global_kinds.extend(&program.global_words[self.global_kinds.len()..]);
+        self.global_names.extend(program.globals[self.declared.len()..].iter().map(|global| global.name.clone()));
+        self.declared.resize(program.globals.len(), Cell::new(0));
+        self.methods.extend(program.methods[self.methods.len()..].iter().map(|method| Word::from(method.0)));
+    }
+
+    fn make_constant(&self, constant: &Constant) -> Word {
+        match constant {
+            Constant::String(text) => Str::new(text).into_word(),
+            Constant::Record { ty, word } => {
+                let ty = self.types[ty.index()];
+                assert_eq!(ty.contents().width, 1, "a constant record has one word");
+                let record = heap::allocate_record(ty);
+                // SAFETY: that is the record's only word.
+                unsafe { heap::record_word(record, 0).write(Word::from(*word)) };
+                record
+            }
+        }
+    }
+}
+
+impl Drop for Tables {
+    fn drop(&mut self) {
+        // SAFETY: the tables own these counts.
+        unsafe {
+            self.global_kinds.iter().zip(&self.globals).for_each(|(&kind, word)| heap::release(kind, word.get()));
+            self.constants.iter().for_each(|&constant| heap::release(Kind::Object, constant));
+        }
+        heap::trim();
+    }
+}
