@@ -1,6 +1,8 @@
 //! The texts of a program, and spans into them.
 
 use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(pub u32);
@@ -35,14 +37,24 @@ pub struct SourceFile {
     pub origin: Origin,
 }
 
+/// Both count from 1, and a column is a code point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
 #[derive(Debug, Default)]
 pub struct SourceMap {
     files: Vec<SourceFile>,
+    /// For each file, found when a message first needs them.
+    line_starts: Vec<OnceLock<Vec<usize>>>,
 }
 
 impl SourceMap {
     pub fn add(&mut self, file: SourceFile) -> FileId {
         self.files.push(file);
+        self.line_starts.push(OnceLock::new());
         FileId(self.files.len() as u32 - 1)
     }
 
@@ -52,5 +64,32 @@ impl SourceMap {
 
     pub fn text(&self, span: Span) -> &str {
         &self.file(span.file).text[span.start as usize..span.end as usize]
+    }
+
+    /// Where the span starts.
+    pub fn position(&self, span: Span) -> Position {
+        let text = &self.file(span.file).text;
+        let offset = text.floor_char_boundary(span.start as usize);
+        let starts = self.line_starts(span.file);
+        let line = starts.partition_point(|start| *start <= offset);
+        Position { line, column: text[starts[line - 1]..offset].chars().count() + 1 }
+    }
+
+    /// `file:line:column`
+    pub fn place(&self, span: Span) -> String {
+        let Position { line, column } = self.position(span);
+        format!("{}:{line}:{column}", self.file(span.file).name)
+    }
+
+    /// The bytes of a line, without its end.
+    pub(crate) fn line_range(&self, file: FileId, line: usize) -> Range<usize> {
+        let starts = self.line_starts(file);
+        starts[line - 1]..starts.get(line).map_or(self.file(file).text.len(), |next| next - 1)
+    }
+
+    fn line_starts(&self, file: FileId) -> &[usize] {
+        self.line_starts[file.0 as usize].get_or_init(|| {
+            std::iter::once(0).chain(self.file(file).text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+        })
     }
 }

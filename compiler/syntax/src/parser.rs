@@ -4,6 +4,7 @@
 //! statement that held it is parsed again. No guess is made about what was meant, so no error follows from another.
 
 use std::borrow::Cow;
+use std::convert::Infallible;
 use std::ops::Range;
 
 use aner_source::{Diagnostic, FileId, Span};
@@ -17,6 +18,8 @@ use crate::lex::{self, Lexeme, Token};
 
 /// More would bury the first, which is the likeliest to matter.
 const MAX_ERRORS: usize = 20;
+
+type GrammarError = ParseError<u32, Token, Infallible>;
 
 /// Parses a file. After a syntax error it goes on at the next statement, so the tree is never absent.
 pub fn parse_module(file: FileId, text: &str) -> (Module, Vec<Diagnostic>) {
@@ -79,29 +82,43 @@ impl<'text> Parser<'text> {
 
     /// Reports an error if there is one, and then gives the range of the innermost statement around it.
     fn attempt(&mut self, lexemes: &[Lexeme]) -> Result<Parsed, Range<usize>> {
-        let mut consumed = 0;
-        let tokens = lexemes.iter().inspect(|_| consumed += 1).map(|lexeme| (lexeme.start, lexeme.token, lexeme.end));
-        let result = UnitParser::new().parse(&mut self.builder, tokens);
-        let mistakes = self.builder.finish();
-        let (at, expected) = match result {
+        let (result, mistakes) = self.run_grammar(lexemes);
+        let at = match result {
             Ok(parsed) => {
                 self.errors.extend(mistakes);
                 return Ok(parsed);
             }
-            Err(ParseError::UnrecognizedEof { expected, .. }) => (lexemes.len(), expected),
-            Err(ParseError::UnrecognizedToken { expected, .. }) => (consumed - 1, expected),
-            Err(ParseError::ExtraToken { .. } | ParseError::InvalidToken { .. }) => (consumed - 1, Vec::new()),
+            Err(ParseError::UnrecognizedToken { token, .. } | ParseError::ExtraToken { token }) => {
+                lexemes.iter().position(|lexeme| (lexeme.start, lexeme.token, lexeme.end) == token)
+            }
+            Err(ParseError::UnrecognizedEof { .. } | ParseError::InvalidToken { .. }) => None,
         };
+        let at = at.unwrap_or(lexemes.len());
         let start = statement_start(lexemes, at);
         let end = statement_end(self.text, lexemes, start);
         if self.errors.len() < MAX_ERRORS {
             let brace = enclosing_brace(lexemes, start).unwrap_or(0);
             let owner = &lexemes[statement_start(lexemes, brace)..brace];
-            let statement = &lexemes[start..end];
+            let (statement, expected) = (&lexemes[start..end], self.expected_after(&lexemes[..at]));
             let failure = Failure { file: self.file, text: self.text, owner, statement, at: at - start, expected };
             self.errors.push(failure.explain());
         }
         Err(start..end)
+    }
+
+    fn run_grammar(&mut self, lexemes: &[Lexeme]) -> (Result<Parsed, GrammarError>, Vec<Diagnostic>) {
+        let tokens = lexemes.iter().map(|lexeme| (lexeme.start, lexeme.token, lexeme.end));
+        (UnitParser::new().parse(&mut self.builder, tokens), self.builder.finish())
+    }
+
+    /// The parser may reduce before it rejects a token, and so forget some of what it could have taken.
+    /// A token that the grammar does not know is rejected at once.
+    fn expected_after(&mut self, accepted: &[Lexeme]) -> Vec<String> {
+        let unknown = Lexeme { token: Token::Comment, start: 0, end: 0 };
+        match self.run_grammar(&[accepted, &[unknown]].concat()).0 {
+            Err(ParseError::UnrecognizedToken { expected, .. }) => expected,
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -123,8 +140,8 @@ fn statement_start(lexemes: &[Lexeme], index: usize) -> usize {
     search_back(lexemes, index, |token| matches!(token, Token::End | Token::OpenBrace)).map_or(0, |before| before + 1)
 }
 
-/// The index of the `End` or `}` after the statement at `start`. A line that ends in `:` is Python's way to open a
-/// block, so the lines indented under it go with it.
+/// The index of the `End` or `}` after the statement at `start`. A block that is opened in the wrong way goes
+/// with it: the lines indented under a `:`, or a `{` on the next line.
 fn statement_end(text: &str, lexemes: &[Lexeme], start: usize) -> usize {
     let mut depth = 0;
     let mut python_block = None;
@@ -133,6 +150,7 @@ fn statement_end(text: &str, lexemes: &[Lexeme], start: usize) -> usize {
             token if token.opens() => depth += 1,
             token if token.closes() && depth == 0 => return index,
             token if token.closes() => depth -= 1,
+            Token::End if depth == 0 && lacks_its_block(&lexemes[start..index], lexemes.get(index + 1)) => {}
             Token::End if depth == 0 => {
                 if python_block.is_none() && index > start && lexemes[index - 1].token == Token::Colon {
                     python_block = Some(lex::indentation(text, lexemes[start].start));
@@ -146,4 +164,11 @@ fn statement_end(text: &str, lexemes: &[Lexeme], start: usize) -> usize {
         }
     }
     lexemes.len()
+}
+
+fn lacks_its_block(line: &[Lexeme], next: Option<&Lexeme>) -> bool {
+    use Token::*;
+    next.is_some_and(|next| next.token == OpenBrace)
+        && line.last().is_some_and(|last| last.token != CloseBrace)
+        && matches!(line[0].token, Pub | Fn | Struct | Enum | Interface | If | While | For | Match | Try | NoGrad)
 }

@@ -61,7 +61,7 @@ impl Failure<'_> {
             _ if self.expects_pattern() => ("a name", None),
             _ if self.expects_type() && self.expects("number") => ("a type or a size", None),
             _ if self.expects_type() => ("a type", None),
-            _ if self.expects("self") => ("a parameter", Some("a parameter is written `name: Type`")),
+            _ if self.expects_parameter() => ("a parameter", Some("a parameter is written `name: Type`")),
             _ if self.expects("name") => ("a name", None),
             _ if self.expects("struct") => {
                 ("a declaration", Some("`pub` goes before `let`, `var`, `fn`, `struct`, `enum` or `interface`"))

@@ -116,6 +116,12 @@ impl Failure<'_> {
             "||" if self.expects_expression() => "a closure is written `fn() { … }`",
             "||" => "write `or`; for Bool tensors, `|`",
             "!" if self.expects_expression() => "write `not`; for a Bool tensor, `~`",
+            "!" if ["r}", "s}", "r:", "s:"]
+                .iter()
+                .any(|flag| self.text[self.span(0).end as usize..].starts_with(flag)) =>
+            {
+                "a hole takes no `!r` or `!s`: write `{value}`"
+            }
             "!" if self.token(1).opens() => {
                 "there are no macros: print with `print(f\"x is {x}\")`, and write a list as `[1, 2]`"
             }

@@ -132,12 +132,15 @@ impl Failure<'_> {
                 "a variable needs a value",
                 "write `= value`; for one that comes later, `var best: Int? = none`",
             ),
-            (_, Ampersand) if self.expects("self") || self.expects_type() => (
+            (_, Ampersand) if self.expects_parameter() || self.expects_type() => (
                 FOREIGN,
                 "there are no reference types",
                 "leave out the `&`: lists, maps, structs and tensors are always shared",
             ),
-            (_, Star | StarStar) if self.expects("self") => {
+            (_, Name) if self.token(-1) == Name && self.expects(":") && self.expects("=") && self.expects(")") => {
+                (FOREIGN, "a parameter's type follows its name", "write `width: Int`")
+            }
+            (_, Star | StarStar) if self.expects_parameter() => {
                 (FOREIGN, "a function takes a fixed list of parameters", "take a list, or give parameters defaults")
             }
             (_, Colon | FatArrow) if self.expects("->") && self.token(1) == Name && self.token(2) != OpenParen => {
@@ -200,7 +203,9 @@ impl Failure<'_> {
             Comma | Or if self.expects("=>") => {
                 (FOREIGN, "alternative patterns are joined by `|`", "write `1 | 2 => …`")
             }
-            Else => (FOREIGN, "the arm for everything else starts with `_`", "write `_ => …`"),
+            Else if self.token(1) == FatArrow => {
+                (FOREIGN, "the arm for everything else starts with `_`", "write `_ => …`")
+            }
             Assign | Update | Let | Var | For | While
                 if self.open_bracket().is_none() && self.at > 0 && !self.expects("=>") =>
             {

@@ -73,6 +73,10 @@ impl Failure<'_> {
         self.expects("none") && !self.expects_expression()
     }
 
+    fn expects_parameter(&self) -> bool {
+        self.expects("self") && !self.expects_expression()
+    }
+
     fn expects_type(&self) -> bool {
         self.expects("fn") && self.expects("(") && !self.expects_expression()
     }

@@ -102,8 +102,11 @@ impl Failure<'_> {
         let is_label = |offset: isize| {
             self.token(offset + 1) == Token::Colon && matches!(self.token(offset - 1), Token::OpenParen | Token::Comma)
         };
-        let is_assigned =
-            |offset: isize| offset == self.first() && matches!(self.token(offset + 1), Token::Assign | Token::Update);
+        let is_assigned = |offset: isize| {
+            offset == self.first()
+                && self.token(offset) != Token::Let
+                && matches!(self.token(offset + 1), Token::Assign | Token::Update)
+        };
         let is_declared = self.expects("name") && !self.expects_expression() && !self.expects_type() && self.at > 0;
         let offset = match self.token(0).is_keyword() {
             true if is_declared || is_label(0) || is_assigned(0) => 0,
