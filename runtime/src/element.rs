@@ -1,6 +1,6 @@
 //! Reading and writing single elements, with every check. Compiled code falls back on these.
 
-use crate::{Element, Result, Scalar, Tensor, is_grad_enabled};
+use crate::{Device, Element, Result, Scalar, Tensor, is_grad_enabled};
 
 impl Tensor {
     /// One element of any dtype, as a float. Negative indices count from the end.
@@ -46,7 +46,9 @@ impl Tensor {
 
     #[inline]
     pub(crate) fn read_element<T: Element>(&self, distance: usize) -> Result<T> {
-        //GPUREAD
+        if !self.header().host.get() {
+            return self.alias(&[], None, self.offset() + distance).to_device(Device::Cpu)?.read_element(0);
+        }
         // SAFETY: the element lies within this host tensor.
         Ok(with_element!(self.dtype(), S => unsafe { self.data().cast::<S>().add(distance).read() }.cast()))
     }
@@ -60,8 +62,10 @@ impl Tensor {
         if !self.dtype().is_float() {
             self.dtype().check_holds(op, value)?;
         }
-        //GPUWRITE
         self.buffer().begin_write()?;
+        if !self.header().host.get() {
+            return self.alias(&[], None, self.offset() + distance).fill_unchecked(value);
+        }
         // SAFETY: the element lies within this host tensor.
         with_element!(self.dtype(), S => unsafe { self.data().cast::<S>().add(distance).write(value.to()) });
         Ok(())

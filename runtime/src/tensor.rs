@@ -204,6 +204,17 @@ impl Tensor {
         unsafe { &*self.header().storage.get() }
     }
 
+    /// Takes over the storage and dtype of `span`, which holds this tensor's elements from the first to the last.
+    pub(crate) fn replace_storage(&self, span: &Tensor) {
+        let header = self.header();
+        header.dtype.set(span.dtype());
+        header.host.set(span.header().host.get());
+        header.data.set(span.data());
+        header.offset.set(span.offset());
+        // SAFETY: no borrow of the field is held across a move.
+        drop(unsafe { header.storage.get().replace(span.storage()) });
+    }
+
     /// The address of the first element of a host tensor.
     #[inline]
     pub(crate) fn data(&self) -> *mut u8 {

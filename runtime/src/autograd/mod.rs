@@ -1,3 +1,13 @@
-//! Reverse-mode differentiation.
+//! Reverse-mode differentiation. Ops record nodes with a [`Recorder`]; their rules, written in tensor ops, sit beside them.
+
+mod custom;
+mod history;
+mod leaf;
 pub(crate) mod mode;
-pub(crate) struct Edge;
+mod node;
+mod saved;
+mod walk;
+
+pub use custom::custom_gradient;
+pub(crate) use node::{Backward, Edge, Recorder, is_recorded};
+pub use walk::{GradientOptions, gradients};

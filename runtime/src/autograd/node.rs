@@ -1,0 +1,273 @@
+//! The nodes and edges of the graph, how an op records one, and what its rule sees.
+
+use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::saved::{Origin, Saved};
+use crate::shape::{self, Dims};
+use crate::{DType, Device, Result, Scalar, Tensor, is_grad_enabled};
+
+/// Where a tensor's gradient goes.
+#[derive(Clone)]
+pub(crate) enum Edge {
+    Leaf(Tensor),
+    /// To this output of a node.
+    Node(NodeRef, u32),
+}
+
+/// What a gradient must look like.
+pub(super) struct Form {
+    shape: Dims,
+    dtype: DType,
+    device: Device,
+}
+
+pub(super) type Gradients = SmallVec<[Option<Tensor>; 4]>;
+
+pub(crate) struct Node<Rule: ?Sized = dyn Fn(&Backward) -> Result<()>> {
+    pub(super) name: &'static str,
+    /// Later than that of every node behind it.
+    pub(super) order: u64,
+    pub(super) inputs: SmallVec<[Option<Edge>; 2]>,
+    outputs: SmallVec<[Option<Form>; 1]>,
+    saved: RefCell<SmallVec<[Saved; 3]>>,
+    rule: Rule,
+}
+
+/// A counted node whose release never recurses deeply, however long the chain behind it.
+#[derive(Clone)]
+pub(crate) struct NodeRef(ManuallyDrop<Rc<Node>>);
+
+thread_local! {
+    static NEXT_ORDER: Cell<u64> = const { Cell::new(0) };
+    static RELEASE_DEPTH: Cell<usize> = const { Cell::new(0) };
+    static DEFERRED: ManuallyDrop<RefCell<Vec<Rc<Node>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+const DEEPEST_RELEASE: usize = 32;
+
+impl Deref for NodeRef {
+    type Target = Node;
+
+    fn deref(&self) -> &Node {
+        &self.0
+    }
+}
+
+impl Drop for NodeRef {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let node = unsafe { ManuallyDrop::take(&mut self.0) };
+        if Rc::strong_count(&node) > 1 {
+            return;
+        }
+        let depth = RELEASE_DEPTH.get();
+        if depth == DEEPEST_RELEASE {
+            return DEFERRED.with(|deferred| deferred.borrow_mut().push(node));
+        }
+        RELEASE_DEPTH.set(depth + 1);
+        drop(node);
+        while depth == 0
+            && let Some(node) = DEFERRED.with(|deferred| deferred.borrow_mut().pop())
+        {
+            drop(node);
+        }
+        RELEASE_DEPTH.set(depth);
+    }
+}
+
+impl NodeRef {
+    /// Runs the rule for the inputs that are `wanted`.
+    pub(super) fn run(&self, grads: &[Option<Tensor>], wanted: &dyn Fn(&Edge) -> bool) -> Result<Gradients> {
+        let mut results = Gradients::new();
+        self.inputs.iter().for_each(|_| results.push(None));
+        let cx = Backward { node: self, grads, wanted, results: RefCell::new(results) };
+        (self.rule)(&cx)?;
+        Ok(cx.results.into_inner())
+    }
+
+    pub(super) fn free_saved(&self) {
+        self.saved.borrow_mut().iter_mut().for_each(Saved::free);
+    }
+}
+
+impl Edge {
+    fn form(&self) -> (&[usize], DType, Device) {
+        match self {
+            Self::Leaf(leaf) => (leaf.shape(), leaf.dtype(), leaf.device()),
+            Self::Node(node, output) => {
+                let form = node.outputs[*output as usize].as_ref().expect("only recorded outputs have edges");
+                (&form.shape, form.dtype, form.device)
+            }
+        }
+    }
+
+    /// Undoes broadcasting, promotion and any move between devices.
+    #[inline]
+    pub(super) fn conform(&self, mut grad: Tensor) -> Result<Tensor> {
+        let (shape, dtype, device) = self.form();
+        if !shape::same(grad.shape(), shape) {
+            grad = grad.sum_to(shape)?;
+        }
+        if grad.dtype() == dtype && grad.device() == device { Ok(grad) } else { grad.to(device, dtype) }
+    }
+}
+
+/// Whether an op on these tensors must record a node.
+#[inline]
+pub(crate) fn is_recorded<'a>(inputs: impl IntoIterator<Item = &'a Tensor>) -> bool {
+    inputs.into_iter().any(Tensor::requires_grad) && is_grad_enabled()
+}
+
+/// A node in the making. Saved values are numbered in the order in which they are given.
+pub(crate) struct Recorder {
+    name: &'static str,
+    inputs: SmallVec<[Option<Edge>; 2]>,
+    saved: SmallVec<[Saved; 3]>,
+}
+
+impl Recorder {
+    /// `None` unless the op must be recorded.
+    #[inline]
+    pub(crate) fn start(name: &'static str, inputs: &[&Tensor]) -> Option<Self> {
+        is_recorded(inputs.iter().copied()).then(|| Self::new(name, inputs.iter().map(|&input| Some(input))))
+    }
+
+    #[inline]
+    pub(crate) fn new<'a>(name: &'static str, inputs: impl Iterator<Item = Option<&'a Tensor>>) -> Self {
+        let mut node = Self { name, inputs: SmallVec::new(), saved: SmallVec::new() };
+        inputs.for_each(|input| node.inputs.push(input.and_then(Tensor::edge)));
+        node
+    }
+
+    #[inline]
+    fn push(&mut self, saved: Saved) -> &mut Self {
+        self.saved.push(saved);
+        self
+    }
+
+    /// Saves a tensor; `backward` fails if it is overwritten first.
+    pub(crate) fn save(&mut self, tensor: &Tensor) -> &mut Self {
+        self.push(Saved::checked(tensor, Origin::Edge(tensor.edge())))
+    }
+
+    /// Saves a tensor that only the gradient of `input` needs.
+    pub(crate) fn save_for(&mut self, input: usize, tensor: &Tensor) -> &mut Self {
+        if self.inputs[input].is_some() { self.save(tensor) } else { self.save_nothing() }
+    }
+
+    /// Saves a tensor, which is copied if it is about to be overwritten.
+    pub(crate) fn keep(&mut self, tensor: &Tensor) -> &mut Self {
+        self.push(Saved::kept(tensor, Origin::Edge(tensor.edge())))
+    }
+
+    /// Saves, or `keep`s, one of the node's own outputs.
+    pub(crate) fn save_output(&mut self, index: usize, output: &Tensor, keep: bool) -> &mut Self {
+        let origin = Origin::Output(index as u32);
+        self.push(if keep { Saved::kept(output, origin) } else { Saved::checked(output, origin) })
+    }
+
+    pub(crate) fn save_number(&mut self, value: Scalar) -> &mut Self {
+        self.push(Saved::Number(value))
+    }
+
+    pub(crate) fn save_nothing(&mut self) -> &mut Self {
+        self.push(Saved::Nothing)
+    }
+
+    /// Makes the node the history of `output`, if that is floating point. The rule must not capture a tensor that has
+    /// a history or that a user can write: save those.
+    #[inline]
+    pub(crate) fn finish(self, output: &Tensor, rule: impl Fn(&Backward) -> Result<()> + 'static) {
+        self.finish_all(std::iter::once(output.dtype().is_float().then_some(output)), rule);
+    }
+
+    /// Like `finish`, for several outputs, with `None` for those that have no gradient.
+    #[inline]
+    pub(crate) fn finish_all<'a>(
+        self,
+        outputs: impl Iterator<Item = Option<&'a Tensor>> + Clone,
+        rule: impl Fn(&Backward) -> Result<()> + 'static,
+    ) {
+        let form = |t: &Tensor| Form { shape: Dims::from_slice(t.shape()), dtype: t.dtype(), device: t.device() };
+        let mut forms = SmallVec::new();
+        outputs.clone().for_each(|output| forms.push(output.map(form)));
+        let Self { name, inputs, saved } = self;
+        let order = NEXT_ORDER.replace(NEXT_ORDER.get() + 1);
+        let node: Rc<Node> = Rc::new(Node { name, order, inputs, outputs: forms, saved: RefCell::new(saved), rule });
+        let node = NodeRef(ManuallyDrop::new(node));
+        for (index, output) in outputs.enumerate() {
+            if let Some(output) = output {
+                output.set_history(Edge::Node(node.clone(), index as u32));
+            }
+        }
+    }
+}
+
+/// What a gradient rule works with.
+pub(crate) struct Backward<'a> {
+    node: &'a NodeRef,
+    grads: &'a [Option<Tensor>],
+    wanted: &'a dyn Fn(&Edge) -> bool,
+    results: RefCell<Gradients>,
+}
+
+impl Backward<'_> {
+    /// The gradient of a node's only output.
+    pub(crate) fn grad(&self) -> &Tensor {
+        self.grad_of(0).expect("a node runs only when a gradient reaches it")
+    }
+
+    #[inline]
+    pub(crate) fn grad_of(&self, output: usize) -> Option<&Tensor> {
+        self.grads.get(output)?.as_ref()
+    }
+
+    pub(crate) fn inputs(&self) -> usize {
+        self.node.inputs.len()
+    }
+
+    #[inline]
+    pub(crate) fn wants(&self, input: usize) -> bool {
+        self.node.inputs[input].as_ref().is_some_and(self.wanted)
+    }
+
+    /// The shape of an input that is wanted.
+    pub(crate) fn shape(&self, input: usize) -> &[usize] {
+        self.node.inputs[input].as_ref().map_or(&[], |edge| edge.form().0)
+    }
+
+    pub(crate) fn saved(&self, index: usize) -> Result<Tensor> {
+        self.node.saved.borrow()[index].tensor(self.node)
+    }
+
+    #[inline]
+    pub(crate) fn saved_number(&self, index: usize) -> Result<Option<Scalar>> {
+        self.node.saved.borrow()[index].number(self.node)
+    }
+
+    /// Marks a gradient that was not computed by differentiable ops, so that differentiating it is an error.
+    pub(crate) fn without_second_derivative(&self, gradient: &Tensor) -> Tensor {
+        let (name, result) = (self.node.name, gradient.detach());
+        if is_grad_enabled() {
+            let mut node = Recorder::new(name, self.grads.iter().map(Option::as_ref));
+            node.inputs.extend(self.node.inputs.iter().cloned());
+            node.finish(&result, move |_| Err(error!(Autograd, "{name} has no second derivative")));
+        }
+        result
+    }
+
+    /// Computes an input's gradient if it is wanted. It is then summed to the input's shape and converted to its dtype.
+    #[inline]
+    pub(crate) fn give(&self, input: usize, gradient: impl FnOnce() -> Result<Tensor>) -> Result<()> {
+        if let Some(edge) = self.node.inputs[input].as_ref().filter(|edge| (self.wanted)(edge)) {
+            let gradient = edge.conform(gradient()?)?;
+            self.results.borrow_mut()[input] = Some(gradient);
+        }
+        Ok(())
+    }
+}

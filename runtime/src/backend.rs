@@ -1,0 +1,126 @@
+//! What a device must be able to do: one method for each family of kernels, with the op as data.
+//!
+//! The ops check shapes, dtypes and devices, allocate the results and record gradients; a back end only computes.
+//! Operands may have any strides, and any of them may be empty. An `output` is fresh and contiguous.
+
+use crate::expr::{Kernel, Operand};
+use crate::{Device, Result, Storage, Tensor, cpu};
+
+pub trait Backend {
+    /// `cpu`, `cuda`, `metal`, `vulkan` or `dx12`.
+    fn provider(&self) -> &'static str;
+
+    /// Uninitialised memory.
+    fn allocate(&self, bytes: usize) -> Result<Storage>;
+
+    /// Waits for queued work, and reports its errors.
+    fn synchronize(&self) -> Result<()>;
+
+    /// Converts `source` into `target`, which has its shape and does not overlap it. One side may be on the CPU.
+    fn copy(&self, source: &Tensor, target: &Tensor) -> Result<()>;
+
+    /// Runs `kernel` at every point of `shape`, to which the operands broadcast. An operand that the kernel reads may
+    /// be a number or a zero-dimensional CPU tensor. A target has that shape (no dimensions if the kernel has a total),
+    /// any strides and any dtype, and overlaps an operand only exactly.
+    fn map(&self, kernel: &Kernel, shape: &[usize], operands: &[Operand], targets: &[Tensor]) -> Result<()>;
+
+    /// Reduces the dimensions that are marked, in `input.dtype().widened()`, and converts to `output`'s dtype.
+    fn reduce(&self, op: Reduction, input: &Tensor, reduced: &[bool], output: &Tensor) -> Result<()>;
+
+    /// The running sum or product along `dim`.
+    fn scan(&self, op: Scan, input: &Tensor, dim: usize, output: &Tensor) -> Result<()>;
+
+    /// `[batch…, m, k]` times `[batch…, k, n]`, both `Float32`, `Float64` or `Int64`; added to `output` if `accumulate`.
+    fn matmul(&self, left: &Tensor, right: &Tensor, accumulate: bool, output: &Tensor) -> Result<()>;
+
+    /// Computes the `unknown` one of a convolution's `[image, weight, response]` from the other two. All are
+    /// contiguous, and `Float32` or `Float64`.
+    fn convolve(&self, convolution: &Convolution, unknown: ConvolutionPart, parts: [&Tensor; 3]) -> Result<()>;
+
+    /// `output[…, i, …] = input[…, index[…, i, …], …]` along `dim`. `index` is `Int64`; one out of range is an error.
+    fn gather(&self, input: &Tensor, dim: usize, index: &Tensor, output: &Tensor) -> Result<()>;
+
+    /// The reverse of `gather`, in the order of `index`, which has `source`'s shape. A bad index changes nothing.
+    fn scatter(&self, op: Scatter, target: &Tensor, dim: usize, index: &Tensor, source: &Tensor) -> Result<()>;
+
+    /// The `Int64` indices that sort `input` along `dim`, stably, with NaN as the largest value.
+    fn sort(&self, input: &Tensor, dim: usize, descending: bool, output: &Tensor) -> Result<()>;
+
+    /// Runs a fused kernel and returns true, or returns false so that the op uses its composed form.
+    fn fused(&self, _op: Fused) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Sum,
+    Mean,
+    Product,
+    /// NaN wins, in these four. A position counts the reduced dimensions in row-major order; the first of a tie wins.
+    Max,
+    Min,
+    ArgMax,
+    ArgMin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scan {
+    Sum,
+    Product,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scatter {
+    /// The last write to a place wins.
+    Replace,
+    Add,
+}
+
+/// The geometry of a two-dimensional cross-correlation with zero padding, each pair as `[height, width]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Convolution {
+    pub stride: [usize; 2],
+    pub padding: [usize; 2],
+    pub dilation: [usize; 2],
+    pub groups: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConvolutionPart {
+    /// `[batch, in, height, width]`
+    Image = 0,
+    /// `[out, in / groups, height, width]`
+    Weight = 1,
+    /// `[batch, out, height, width]`
+    Response = 2,
+}
+
+/// An op that has a composed form, with its operands and its fresh outputs. A back end may do it in one pass.
+#[derive(Clone, Copy)]
+pub enum Fused<'a> {
+    /// Softmax, or its logarithm, along `dim`.
+    Softmax { log: bool, input: &'a Tensor, dim: usize, output: &'a Tensor },
+}
+
+impl Device {
+    #[inline]
+    pub fn backend(self) -> Result<&'static dyn Backend> {
+        match self {
+            Self::Cpu => Ok(&cpu::Cpu),
+            Self::Cuda(_) | Self::Wgpu(_) => Err(crate::profile::missing_device(&self.to_string())),
+        }
+    }
+}
+
+/// The one device that all of an op's tensors are on.
+#[inline]
+pub(crate) fn common_device<'a>(op: &str, tensors: impl IntoIterator<Item = &'a Tensor>) -> Result<Device> {
+    let mut tensors = tensors.into_iter().map(Tensor::device);
+    let first = tensors.next().unwrap_or(Device::Cpu);
+    match tensors.find(|&device| device != first) {
+        None => Ok(first),
+        Some(other) => Err(error!(Device, "{op}: one tensor is on {first} and another is on {other}")
+            .with_help("move one of them with `to` or `place`")),
+    }
+}

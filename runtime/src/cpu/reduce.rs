@@ -1,0 +1,136 @@
+//! Reductions over any dimensions. Partial results merge pairwise, in a tree that only the shape and strides decide.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::slice;
+use std::sync::OnceLock;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::fold::{Fold, Max, Mean, Min, Position, Product, Sum};
+use super::math::Lane;
+use super::strided::{Strided, Walk};
+use super::threads::{parallel, parallel_ranges};
+use super::tile::{GRAIN, Scratch, TILE};
+use crate::backend::Reduction;
+use crate::{Result, Tensor};
+
+/// Outputs folded side by side when they are adjacent in memory.
+const WIDTH: usize = 256;
+/// Elements folded one after another into each of those.
+const DEPTH: usize = 32;
+/// With fewer groups of outputs than this, the reduced elements are shared out too.
+const ENOUGH_TASKS: usize = 64;
+
+pub(super) fn reduce(op: Reduction, input: &Tensor, reduced: &[bool], output: &Tensor) -> Result<()> {
+    with_lane!(input.dtype(), L => match op {
+        Reduction::Sum => Reducer::<L, Sum>::run(input, reduced, output),
+        Reduction::Mean => Reducer::<L, Mean>::run(input, reduced, output),
+        Reduction::Product => Reducer::<L, Product>::run(input, reduced, output),
+        Reduction::Max => Reducer::<L, Max>::run(input, reduced, output),
+        Reduction::Min => Reducer::<L, Min>::run(input, reduced, output),
+        Reduction::ArgMax => Reducer::<L, Position<true>>::run(input, reduced, output),
+        Reduction::ArgMin => Reducer::<L, Position<false>>::run(input, reduced, output),
+    })
+}
+
+struct Reducer<L, F> {
+    kept: Strided,
+    reduced: Strided,
+    output: Strided,
+    outputs: usize,
+    count: usize,
+    /// Whether tiles run across outputs rather than along the reduced elements.
+    by_columns: bool,
+    fold: PhantomData<fn() -> (L, F)>,
+}
+
+type States<S> = SmallVec<[S; 16]>;
+
+impl<L: Lane, F: Fold<L>> Reducer<L, F> {
+    fn run(input: &Tensor, marks: &[bool], output: &Tensor) -> Result<()> {
+        let [kept, reduced] =
+            [false, true].map(|mark| Strided::new(input, Walk::over(input, |dim| marks[dim] == mark)));
+        let (outputs, count) = (output.numel(), reduced.walk.len());
+        let by_columns = kept.walk.run >= 8 && (count < 8 || kept.walk.stride < reduced.walk.stride);
+        let reducer =
+            Self { kept, reduced, output: Strided::of(output), outputs, count, by_columns, fold: PhantomData };
+        let width = if by_columns { WIDTH } else { (GRAIN / count.max(1)).clamp(1, WIDTH) };
+        let (groups, work) = (outputs.div_ceil(width), width.min(outputs) * count);
+        let group = |group: usize| group * width..outputs.min((group + 1) * width);
+        if groups < ENOUGH_TASKS && work > 2 * GRAIN {
+            return reducer.run_in_parts(groups, (work / GRAIN).min(ENOUGH_TASKS), &group);
+        }
+        parallel_ranges(groups, 2 * GRAIN / work.max(1), &|groups| {
+            groups.for_each(|index| reducer.finish(index * width, &reducer.fold(group(index), 0..count)));
+        })
+    }
+
+    fn run_in_parts(&self, groups: usize, parts: usize, group: &(dyn Fn(usize) -> Range<usize> + Sync)) -> Result<()> {
+        let results: Vec<OnceLock<States<F::State>>> = (0..groups * parts).map(|_| OnceLock::new()).collect();
+        parallel(results.len(), &|task| {
+            let edge = |part: usize| (self.count.div_ceil(parts) * part).min(self.count);
+            results[task].get_or_init(|| self.fold(group(task / parts), edge(task % parts)..edge(task % parts + 1)));
+        })?;
+        let results: Vec<_> = results.into_iter().filter_map(OnceLock::into_inner).collect();
+        for (index, parts) in results.chunks(parts).enumerate() {
+            self.finish(group(index).start, &Self::merge_parts(parts));
+        }
+        Ok(())
+    }
+
+    fn merge_parts(parts: &[States<F::State>]) -> States<F::State> {
+        let (left, right) = parts.split_at(parts.len() / 2);
+        if left.is_empty() { right[0].clone() } else { Self::merge(Self::merge_parts(left), &Self::merge_parts(right)) }
+    }
+
+    fn merge(mut left: States<F::State>, right: &[F::State]) -> States<F::State> {
+        left.iter_mut().zip(right).for_each(|(left, &right)| *left = F::merge(*left, right));
+        left
+    }
+
+    /// The states of some outputs over some of the reduced elements.
+    fn fold(&self, outputs: Range<usize>, elements: Range<usize>) -> States<F::State> {
+        let scratch = Scratch::new(TILE * size_of::<L>());
+        if self.by_columns {
+            return self.columns(&outputs, elements, &scratch);
+        }
+        outputs.map(|output| self.row(self.kept.walk.offset(output), elements.clone(), &scratch)).collect()
+    }
+
+    fn row(&self, shift: usize, elements: Range<usize>, scratch: &Scratch) -> F::State {
+        let (start, len) = (elements.start, elements.len());
+        if len > TILE {
+            let middle = start + (len / 2).next_multiple_of(TILE);
+            return F::merge(self.row(shift, start..middle, scratch), self.row(shift, middle..elements.end, scratch));
+        }
+        if len == 0 {
+            return F::empty();
+        }
+        // SAFETY: the elements exist and fit in the tile.
+        F::row(unsafe { slice::from_raw_parts(self.reduced.load(shift, start, len, scratch.start()), len) }, start)
+    }
+
+    fn columns(&self, outputs: &Range<usize>, elements: Range<usize>, scratch: &Scratch) -> States<F::State> {
+        if elements.len() > DEPTH {
+            let middle = elements.start + elements.len() / 2;
+            let left = self.columns(outputs, elements.start..middle, scratch);
+            return Self::merge(left, &self.columns(outputs, middle..elements.end, scratch));
+        }
+        let mut states: States<F::State> = smallvec![F::empty(); outputs.len()];
+        for position in elements {
+            let (shift, len) = (self.reduced.walk.offset(position), outputs.len());
+            // SAFETY: the elements exist and fit in the tile.
+            let row = unsafe { slice::from_raw_parts(self.kept.load(shift, outputs.start, len, scratch.start()), len) };
+            F::column(&mut states, row, position);
+        }
+        states
+    }
+
+    fn finish(&self, first: usize, states: &[F::State]) {
+        debug_assert!(first + states.len() <= self.outputs);
+        let values: States<F::Output> = states.iter().map(|&state| F::finish(state, self.count)).collect();
+        // SAFETY: these outputs exist, and belong to one group.
+        unsafe { self.output.store(0, first, values.len(), values.as_ptr()) };
+    }
+}

@@ -1,0 +1,123 @@
+//! The table of element-wise primitives: for each, its promotion, its meaning and its derivative.
+
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
+
+use super::graph::IntoExpr;
+use super::op::{Typing, primitives};
+use super::{Domain, Expr, Op, Operand, Program};
+use crate::cpu::math::{self, Real, flag};
+use crate::{Result, Tensor};
+
+const NONZERO_DIVISOR: Domain =
+    Domain { rejects: |_, b| b == 0, error: |_, _| error!(Value, "integer division by zero"), numbers_only: false };
+
+const NATURAL_EXPONENT: Domain = Domain {
+    rejects: |_, b| b < 0,
+    error: |_, b| error!(Value, "pow: integers cannot be raised to the power {b}").with_help("use a float exponent"),
+    numbers_only: true,
+};
+
+const WITHIN_SIZE: Domain = Domain {
+    rejects: |index, size| index < -size || index >= size,
+    error: |index, size| error!(Index, "index {index} is out of range for a dimension of size {size}"),
+    numbers_only: false,
+};
+
+/// A tie shares the gradient equally.
+fn shared<'g>(g: Expr<'g>, tie: Expr<'g>, loses: Expr<'g>) -> Expr<'g> {
+    loses.choose(0, tie.choose(g * 0.5, g))
+}
+
+primitives! {
+    ADD add(a, b): Any, float: a + b, int: a.wrapping_add(b), gradient: |g, _| [g, g];
+    SUB sub(a, b): Numeric, float: a - b, int: a.wrapping_sub(b), gradient: |g, _| [g, -g];
+    MUL mul(a, b): Any, float: a * b, int: a.wrapping_mul(b), gradient: |g, _| [g * b, g * a];
+    DIV div(a, b): Float, float: a / b, gradient: |g, _| [g / b, -g * (a / b / b)];
+    FLOOR_DIVIDE floor_divide(a, b): Numeric, float: a.floor_divide(b), int: math::floor_divide(a, b),
+        domain: NONZERO_DIVISOR, gradient: |g, _| [g.constant(0); 2];
+    /// Takes the divisor's sign.
+    REMAINDER remainder(a, b): Numeric, float: a.floor_remainder(b),
+        int: a.wrapping_sub(math::floor_divide(a, b).wrapping_mul(b)),
+        domain: NONZERO_DIVISOR, gradient: |g, _| [g, -g * a.floor_divide(b)];
+    POW pow(a, b): Any, float: a.power(b), int: math::power(a, b), domain: NATURAL_EXPONENT,
+        gradient: |g, y| [
+            b.eq(0).choose(0, g * (b * a.pow(b - 1))),
+            g * a.eq(0).bitwise_and(b.ge(0)).choose(0, y * a.log()),
+        ];
+    NEG neg(x): Numeric, float: -x, int: x.wrapping_neg(), gradient: |g, _| [-g];
+    ABS abs(x): Numeric, float: x.abs(), int: x.wrapping_abs(), gradient: |g, _| [g * x.sign()];
+    SIGN sign(x): Any, float: if x > 0.0 { 1.0 } else if x < 0.0 { -1.0 } else { 0.0 }, int: x.signum(),
+        gradient: |g, _| [g.constant(0)];
+    SQUARE square(x): Any, float: x * x, int: x.wrapping_mul(x), gradient: |g, _| [g * (x + x)];
+    SQRT sqrt(x): Float, float: x.sqrt(), gradient: |g, y| [g / (y + y)];
+    RSQRT rsqrt(x): Float, float: 1.0 / x.sqrt(), gradient: |g, y| [g * -0.5 * (y * y * y)];
+    RECIPROCAL reciprocal(x): Float, float: 1.0 / x, gradient: |g, y| [-g * (y * y)];
+
+    EXP exp(x): Float, float: x.simd_exp(), gradient: |g, y| [g * y];
+    EXPM1 expm1(x): Float, float: x.exp_m1(), gradient: |g, y| [g * (y + 1)];
+    LOG log(x): Float, float: x.simd_log(), gradient: |g, _| [g / x];
+    LOG1P log1p(x): Float, float: x.simd_log1p(), gradient: |g, _| [g / (x + 1)];
+    LOG2 log2(x): Float, float: x.log2(), gradient: |g, _| [g / (x * LN_2)];
+    LOG10 log10(x): Float, float: x.log10(), gradient: |g, _| [g / (x * LN_10)];
+    SIN sin(x): Float, float: x.sin(), gradient: |g, _| [g * x.cos()];
+    COS cos(x): Float, float: x.cos(), gradient: |g, _| [g * -x.sin()];
+    TAN tan(x): Float, float: x.tan(), gradient: |g, y| [g * (y * y + 1)];
+    ASIN asin(x): Float, float: x.asin(), gradient: |g, _| [g * (1.0 - x * x).rsqrt()];
+    ACOS acos(x): Float, float: x.acos(), gradient: |g, _| [-g * (1.0 - x * x).rsqrt()];
+    ATAN atan(x): Float, float: x.atan(), gradient: |g, _| [g / (x * x + 1)];
+    ATAN2 atan2(a, b): Float, float: a.atan2(b), gradient: |g, _| {
+        let squares = a * a + b * b;
+        let scale = squares.eq(0).choose(0, squares.reciprocal());
+        [g * b * scale, -g * a * scale]
+    };
+    SINH sinh(x): Float, float: x.sinh(), gradient: |g, _| [g * x.cosh()];
+    COSH cosh(x): Float, float: x.cosh(), gradient: |g, _| [g * x.sinh()];
+    TANH tanh(x): Float, float: x.simd_tanh(), gradient: |g, y| [g * (1.0 - y * y)];
+    ERF erf(x): Float, float: x.simd_erf(), gradient: |g, _| [g * FRAC_2_SQRT_PI * (-(x * x)).exp()];
+    SIGMOID sigmoid(x): Float, float: 1.0 / (1.0 + (-x).simd_exp()), gradient: |g, y| [g * (1.0 - y) * y];
+    RELU relu(x): Numeric, float: if x < 0.0 { 0.0 } else { x }, int: x.max(0), gradient: |g, y| [y.le(0).choose(0, g)];
+
+    FLOOR floor(x): Numeric, float: x.floor(), int: x, gradient: |g, _| [g.constant(0)];
+    CEIL ceil(x): Numeric, float: x.ceil(), int: x, gradient: |g, _| [g.constant(0)];
+    TRUNC trunc(x): Numeric, float: x.trunc(), int: x, gradient: |g, _| [g.constant(0)];
+    /// Ties go to the even neighbour.
+    ROUND round(x): Numeric, float: x.round_ties_even(), int: x, gradient: |g, _| [g.constant(0)];
+
+    MAXIMUM maximum(a, b): Any, float: math::larger(a, b), int: a.max(b),
+        gradient: |g, _| [shared(g, a.eq(b), a.lt(b)), shared(g, a.eq(b), a.gt(b))];
+    MINIMUM minimum(a, b): Any, float: math::smaller(a, b), int: a.min(b),
+        gradient: |g, _| [shared(g, a.eq(b), a.gt(b)), shared(g, a.eq(b), a.lt(b))];
+    /// Like `maximum`, but at a tie the whole gradient goes to this tensor.
+    CLAMP_MIN clamp_min(x, low): Any, float: math::larger(x, low), int: x.max(low),
+        gradient: |g, _| [x.ge(low).choose(g, 0), x.lt(low).choose(g, 0)];
+    /// Like `minimum`, but at a tie the whole gradient goes to this tensor.
+    CLAMP_MAX clamp_max(x, high): Any, float: math::smaller(x, high), int: x.min(high),
+        gradient: |g, _| [x.le(high).choose(g, 0), x.gt(high).choose(g, 0)];
+    LERP lerp(start, end, weight): Float,
+        float: if weight.abs() < 0.5 { start + weight * (end - start) } else { end - (end - start) * (1.0 - weight) },
+        gradient: |g, _| [g * (1.0 - weight), g * weight, g * (end - start)];
+    /// PyTorch's `where`, as a method of the condition.
+    CHOOSE choose(condition, yes, no): Select, float: if condition != 0.0 { yes } else { no },
+        int: if condition != 0 { yes } else { no },
+        gradient: |g, _| [g.constant(0), condition.choose(g, 0), condition.choose(0, g)];
+
+    EQ eq(a, b): Predicate, float: flag(a == b), int: flag(a == b);
+    NE ne(a, b): Predicate, float: flag(a != b), int: flag(a != b);
+    LT lt(a, b): Predicate, float: flag(a < b), int: flag(a < b);
+    LE le(a, b): Predicate, float: flag(a <= b), int: flag(a <= b);
+    GT gt(a, b): Predicate, float: flag(a > b), int: flag(a > b);
+    GE ge(a, b): Predicate, float: flag(a >= b), int: flag(a >= b);
+    ISNAN isnan(x): Predicate, float: flag(x.is_nan()), int: 0;
+    ISINF isinf(x): Predicate, float: flag(x.is_infinite()), int: 0;
+    ISFINITE isfinite(x): Predicate, float: flag(x.is_finite()), int: 1;
+
+    BITWISE_AND bitwise_and(a, b): Integral, int: a & b;
+    BITWISE_OR bitwise_or(a, b): Integral, int: a | b;
+    BITWISE_XOR bitwise_xor(a, b): Integral, int: a ^ b;
+    /// On `Bool` it is the logical negation.
+    BITWISE_NOT bitwise_not(x): Integral, int: !x;
+    SHIFT_LEFT shift_left(a, b): Integral, int: if (0..64).contains(&b) { a << b } else { 0 };
+    SHIFT_RIGHT shift_right(a, b): Integral, int: a >> if (0..64).contains(&b) { b } else { 63 };
+    /// Counts negative indices from the end of a dimension of that size, and rejects those out of its range.
+    WRAP_INDEX wrap_index(index, size): Integral, int: if index < 0 { index + size } else { index }, domain: WITHIN_SIZE;
+}

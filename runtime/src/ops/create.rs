@@ -1,0 +1,130 @@
+//! Making tensors.
+
+use std::slice;
+
+use crate::{Category, DType, Device, Element, Result, Scalar, Storage, Tensor, profile};
+
+/// The dtype and device of a new tensor. What is left out follows the profile.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub dtype: Option<DType>,
+    pub device: Option<Device>,
+}
+
+impl From<DType> for Options {
+    fn from(dtype: DType) -> Self {
+        Self { dtype: Some(dtype), device: None }
+    }
+}
+
+impl Options {
+    /// The dtype and device for values of a category.
+    #[inline]
+    pub fn resolve(self, category: Category) -> (DType, Device) {
+        let dtype = self.dtype.unwrap_or_else(|| match category {
+            Category::Bool => DType::Bool,
+            Category::Integer => DType::Int64,
+            Category::Float => profile::default_float(),
+        });
+        (dtype, self.device.unwrap_or_else(profile::default_device))
+    }
+}
+
+impl Tensor {
+    /// The options for another tensor like this one.
+    #[inline]
+    pub fn options(&self) -> Options {
+        Options { dtype: Some(self.dtype()), device: Some(self.device()) }
+    }
+
+    /// A contiguous tensor that the caller must fill.
+    #[inline]
+    pub(crate) fn uninit(shape: &[usize], dtype: DType, device: Device) -> Result<Tensor> {
+        let bytes = Self::bytes_for(shape, dtype)?;
+        let storage = if device == Device::Cpu {
+            Storage::host(bytes)?
+        } else {
+            ensure!(dtype != DType::Float64 || device.has_float64(), Dtype, "{device} has no Float64");
+            device.backend()?.allocate(bytes)?
+        };
+        Ok(Self::assemble(storage, dtype, shape, None, 0))
+    }
+
+    /// A CPU tensor whose elements, all zero at first, `fill` sets in row-major order.
+    pub fn build<T: Element>(shape: &[usize], fill: impl FnOnce(&mut [T])) -> Result<Tensor> {
+        let tensor = Self::uninit(shape, T::DTYPE, Device::Cpu)?;
+        // SAFETY: the storage is fresh, aligned and of this length, and zero is a value of every element type.
+        fill(unsafe {
+            tensor.data().cast::<T>().write_bytes(0, tensor.numel());
+            slice::from_raw_parts_mut(tensor.data().cast(), tensor.numel())
+        });
+        Ok(tensor)
+    }
+
+    /// A CPU tensor of `T`'s own dtype.
+    pub fn from_slice<T: Element>(values: &[T], shape: &[usize]) -> Result<Tensor> {
+        let fits = Self::bytes_for(shape, T::DTYPE)? == size_of_val(values);
+        ensure!(fits, Shape, "{} values do not make a tensor of shape {shape:?}", values.len());
+        Self::build(shape, |elements| elements.copy_from_slice(values))
+    }
+
+    /// PyTorch's `tensor`: without a dtype, floats take the profile's precision and integers `Int64`.
+    pub fn from_values<T: Element>(values: &[T], shape: &[usize], options: impl Into<Options>) -> Result<Tensor> {
+        let (dtype, device) = options.into().resolve(T::DTYPE.category());
+        if !dtype.is_float() {
+            values.iter().try_for_each(|&value| dtype.check_holds("tensor", value.into()))?;
+        }
+        Self::from_slice(values, shape)?.to(device, dtype)
+    }
+
+    pub fn full(shape: &[usize], value: impl Into<Scalar>, options: impl Into<Options>) -> Result<Tensor> {
+        fn full(shape: &[usize], value: Scalar, options: Options) -> Result<Tensor> {
+            let (dtype, device) = options.resolve(value.dtype().category());
+            dtype.check_holds("full", value)?;
+            let tensor = Tensor::uninit(shape, dtype, device)?;
+            tensor.fill_unchecked(value)?;
+            Ok(tensor)
+        }
+        full(shape, value.into(), options.into())
+    }
+
+    pub fn zeros(shape: &[usize], options: impl Into<Options>) -> Result<Tensor> {
+        Self::full(shape, 0.0, options)
+    }
+
+    pub fn ones(shape: &[usize], options: impl Into<Options>) -> Result<Tensor> {
+        Self::full(shape, 1.0, options)
+    }
+
+    /// From `start` up to `end`. It is floating point if any of the three is.
+    pub fn arange(
+        start: impl Into<Scalar>,
+        end: impl Into<Scalar>,
+        step: impl Into<Scalar>,
+        options: impl Into<Options>,
+    ) -> Result<Tensor> {
+        arange([start.into(), end.into(), step.into()], options.into())
+    }
+}
+
+fn arange(bounds: [Scalar; 3], options: Options) -> Result<Tensor> {
+    let is_float = bounds.iter().any(|bound| bound.dtype().is_float());
+    let (dtype, device) = options.resolve(if is_float { Category::Float } else { Category::Integer });
+    let [start, end, step] = bounds.map(Scalar::to_f64);
+    ensure!(dtype != DType::Bool, Dtype, "arange cannot make a Bool tensor");
+    let arrives = step != 0.0 && (end - start) * step.signum() >= 0.0 && (end - start).is_finite();
+    ensure!(arrives, Value, "arange: steps of {} do not lead from {} to {}", bounds[2], bounds[0], bounds[1]);
+    let exact = if is_float {
+        let count = ((end - start) / step).ceil() as usize;
+        Tensor::build(&[count], |values| {
+            values.iter_mut().zip(0i64..).for_each(|(x, at)| *x = start + step * at as f64)
+        })?
+    } else {
+        let [start, end, step] = bounds.map(Scalar::to::<i64>);
+        let count = end.abs_diff(start).div_ceil(step.unsigned_abs()) as usize;
+        Tensor::build(&[count], |values| {
+            values.iter_mut().zip(0i64..).for_each(|(x, at)| *x = start.wrapping_add(step.wrapping_mul(at)));
+        })?
+    };
+    exact.to(device, dtype)
+}

@@ -1,0 +1,113 @@
+//! Matrix products.
+
+use crate::autograd::Recorder;
+use crate::backend::common_device;
+use crate::shape::{self, Dims};
+use crate::{DType, Result, Tensor};
+
+/// Checks that the operands of a product are on one device and of one numeric dtype.
+#[inline]
+pub(super) fn check_alike(op: &str, a: &Tensor, b: &Tensor) -> Result<()> {
+    common_device(op, [a, b])?;
+    if a.dtype() != b.dtype() {
+        return Err(error!(Dtype, "{op}: one tensor is {} and another is {}", a.dtype(), b.dtype())
+            .with_help("convert one of them with `to` or `place`"));
+    }
+    ensure!(a.dtype() != DType::Bool, Dtype, "{op} needs numbers, not Bool");
+    Ok(())
+}
+
+impl Tensor {
+    /// The product of vectors, matrices, or batches of them that broadcast.
+    pub fn matmul(&self, other: &Tensor) -> Result<Tensor> {
+        let (left, right) = (self.shape(), other.shape());
+        let fits =
+            !left.is_empty() && !right.is_empty() && left[left.len() - 1] == right[right.len().saturating_sub(2)];
+        if !fits {
+            return Err(error!(Shape, "matmul: shapes {left:?} and {right:?} cannot be multiplied")
+                .with_help("the last size on the left must equal the second last on the right"));
+        }
+        check_alike("matmul", self, other)?;
+        match (left.len(), right.len()) {
+            (_, 2) => self.times_matrix("matmul", other, None),
+            (_, 1) => self.times_matrix("matmul", &other.unsqueeze(1)?, None)?.squeeze(&[-1]),
+            (1, _) => self.unsqueeze(0)?.matmul(other)?.squeeze(&[-2]),
+            (m, n) => {
+                let batch = shape::broadcast("matmul", &left[..m - 2], &right[..n - 2]);
+                let batch = batch
+                    .map_err(|_| error!(Shape, "matmul: the batches of {left:?} and {right:?} do not broadcast"))?;
+                let stretch =
+                    |tensor: &Tensor| tensor.broadcast_to(&[&batch, &tensor.shape()[tensor.ndim() - 2..]].concat());
+                product("matmul", &stretch(self)?, &stretch(other)?, None)
+            }
+        }
+    }
+
+    /// `self @ weight.t() + bias`
+    pub fn linear(&self, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+        let (input, weights) = (self.shape(), weight.shape());
+        if !matches!(weights.len(), 1 | 2) || input.last() != weights.last() {
+            return Err(error!(
+                Shape,
+                "linear: an input of shape {input:?} does not fit a weight of shape {weights:?}"
+            )
+            .with_help("the weight is [out_features, in_features], and the input's last size is in_features"));
+        }
+        check_alike("linear", self, weight)?;
+        let Some(bias) = bias else { return self.matmul(&weight.t()?) };
+        check_alike("linear", self, bias)?;
+        if weights.len() == 2 && bias.shape() == &weights[..1] {
+            return self.times_matrix("linear", &weight.t()?, Some(bias));
+        }
+        let output = self.matmul(&weight.t()?)?;
+        let (given, own) = (bias.shape(), output.shape());
+        ensure!(
+            shape::broadcasts_to(given, own),
+            Shape,
+            "linear: a bias of shape {given:?} does not fit a result of {own:?}"
+        );
+        output.add(bias)
+    }
+
+    /// Treats every leading dimension as rows of one large matrix.
+    #[inline]
+    fn times_matrix(&self, op: &'static str, matrix: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+        if self.ndim() == 2 {
+            return product(op, self, matrix, bias);
+        }
+        let leading = &self.shape()[..self.ndim() - 1];
+        let rows = self.with_shape(&[leading.iter().product(), matrix.shape()[0]])?;
+        product(op, &rows, matrix, bias)?.with_shape(&[leading, &matrix.shape()[1..]].concat())
+    }
+}
+
+/// `a b + bias` for matrices with equal batches.
+fn product(op: &'static str, a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+    let (dtype, wide) = (a.dtype(), a.dtype().widened());
+    if dtype != wide {
+        let bias = bias.map(|bias| bias.to_dtype(wide)).transpose()?;
+        return product(op, &a.to_dtype(wide)?, &b.to_dtype(wide)?, bias.as_ref())?.to_dtype(dtype);
+    }
+    let (mut shape, last) = (Dims::from_slice(a.shape()), a.ndim() - 1);
+    shape[last] = b.shape()[last];
+    let output = Tensor::uninit(&shape, dtype, a.device())?;
+    if let Some(bias) = bias {
+        output.copy_unchecked(&bias.detach().broadcast_to(&shape)?)?;
+    }
+    a.device().backend()?.matmul(a, b, bias.is_some(), &output)?;
+    if let Some(mut node) = Recorder::start(op, &[a, b, bias.unwrap_or(a)][..2 + usize::from(bias.is_some())]) {
+        node.save_for(1, a).save_for(0, b);
+        let is_transposed = b.strides()[last - 1] == 1 && b.strides()[last] > 1;
+        node.finish(&output, move |cx| {
+            let grad = cx.grad();
+            cx.give(0, || product(op, grad, &cx.saved(1)?.transpose(-2, -1)?, None))?;
+            // A transposed operand's gradient is laid out like it, so that a weight can adopt it without a copy.
+            cx.give(1, || match is_transposed {
+                true => product(op, &grad.transpose(-2, -1)?, &cx.saved(0)?, None)?.transpose(-2, -1),
+                false => product(op, &cx.saved(0)?.transpose(-2, -1)?, grad, None),
+            })?;
+            (2..cx.inputs()).try_for_each(|bias| cx.give(bias, || Ok(grad.clone())))
+        });
+    }
+    Ok(output)
+}

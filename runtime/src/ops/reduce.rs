@@ -1,0 +1,169 @@
+//! Reductions. An empty list of `dims` means all of them, as in PyTorch.
+
+use crate::autograd::Recorder;
+use crate::backend::Reduction;
+use crate::shape::{Dims, Marks};
+use crate::{DType, Result, Tensor};
+
+/// Which dimensions a reduction removes.
+#[derive(Clone)]
+struct Axes {
+    marks: Marks,
+    keepdim: bool,
+}
+
+impl Axes {
+    fn new(op: &str, input: &Tensor, dims: &[i64], keepdim: bool) -> Result<Self> {
+        Ok(Self { marks: input.mark_dims(op, dims)?, keepdim })
+    }
+
+    fn kept(&self) -> Self {
+        Self { marks: self.marks.clone(), keepdim: true }
+    }
+
+    fn shape(&self, input: &[usize]) -> Dims {
+        let reduced = self.keepdim.then_some(1);
+        input.iter().zip(&self.marks).filter_map(|(&size, &mark)| if mark { reduced } else { Some(size) }).collect()
+    }
+
+    fn count(&self, input: &[usize]) -> usize {
+        input.iter().zip(&self.marks).filter(|(_, mark)| **mark).map(|(size, _)| size).product()
+    }
+
+    /// Gives a result back the dimensions that it lost, so that it broadcasts against the input.
+    fn restore(&self, result: &Tensor, input: &[usize]) -> Result<Tensor> {
+        if self.keepdim || result.ndim() == 0 {
+            Ok(result.clone())
+        } else {
+            result.with_shape(&self.kept().shape(input))
+        }
+    }
+
+    /// With no history.
+    fn reduce(&self, op: Reduction, input: &Tensor, dtype: DType) -> Result<Tensor> {
+        let output = Tensor::uninit(&self.shape(input.shape()), dtype, input.device())?;
+        input.device().backend()?.reduce(op, input, &self.marks, &output)?;
+        Ok(output)
+    }
+
+    fn sum(self, input: &Tensor) -> Result<Tensor> {
+        let output = self.reduce(Reduction::Sum, input, input.sum_dtype())?;
+        if let Some(node) = Recorder::start("sum", &[input]) {
+            node.finish(&output, move |cx| {
+                cx.give(0, || self.restore(cx.grad(), cx.shape(0))?.broadcast_to(cx.shape(0)))
+            });
+        }
+        Ok(output)
+    }
+
+    fn nonempty(op: &str, input: &Tensor, dims: &[i64], keepdim: bool) -> Result<Self> {
+        let (axes, shape) = (Self::new(op, input, dims, keepdim)?, input.shape());
+        ensure!(axes.count(shape) > 0, Shape, "{op}: there is nothing to choose from in shape {shape:?}");
+        Ok(axes)
+    }
+}
+
+impl Tensor {
+    /// Integers and `Bool` add up as `Int64`.
+    pub(super) fn sum_dtype(&self) -> DType {
+        if self.dtype().is_float() { self.dtype() } else { DType::Int64 }
+    }
+
+    pub fn sum(&self, dims: &[i64], keepdim: bool) -> Result<Tensor> {
+        Axes::new("sum", self, dims, keepdim)?.sum(self)
+    }
+
+    /// Undoes broadcasting from `shape`, which must broadcast to this tensor's.
+    pub(crate) fn sum_to(&self, shape: &[usize]) -> Result<Tensor> {
+        let added = self.ndim() - shape.len();
+        let marks: Marks = (0..self.ndim()).map(|dim| dim < added || shape[dim - added] != self.shape()[dim]).collect();
+        let keepdim = marks[added..].contains(&true);
+        let sum = if marks.contains(&true) { Axes { marks, keepdim }.sum(self)? } else { self.clone() };
+        if sum.ndim() == shape.len() { Ok(sum) } else { sum.with_shape(shape) }
+    }
+
+    pub fn mean(&self, dims: &[i64], keepdim: bool) -> Result<Tensor> {
+        self.require_float("mean")?;
+        let axes = Axes::new("mean", self, dims, keepdim)?;
+        let output = axes.reduce(Reduction::Mean, self, self.dtype())?;
+        if let Some(node) = Recorder::start("mean", &[self]) {
+            node.finish(&output, move |cx| {
+                let shape = cx.shape(0);
+                cx.give(0, || axes.restore(&cx.grad().div(axes.count(shape) as i64)?, shape)?.broadcast_to(shape))
+            });
+        }
+        Ok(output)
+    }
+
+    pub fn prod(&self, dims: &[i64], keepdim: bool) -> Result<Tensor> {
+        let axes = Axes::new("prod", self, dims, keepdim)?;
+        let output = axes.reduce(Reduction::Product, self, self.sum_dtype())?;
+        if let Some(mut node) = Recorder::start("prod", &[self]) {
+            node.save(self);
+            node.finish(&output, move |cx| {
+                let x = cx.saved(0)?;
+                let (is_zero, grad) = (x.eq(0)?, axes.restore(cx.grad(), x.shape())?);
+                let factors = is_zero.choose(1, &x)?;
+                let others = axes.kept().reduce(Reduction::Product, &factors, x.dtype())?.div(&factors)?;
+                let no_other_zero = axes.kept().sum(&is_zero)?.eq(&is_zero)?;
+                cx.give(0, || Ok(cx.without_second_derivative(&no_other_zero.choose(&others, 0)?.mul(&grad)?)))
+            });
+        }
+        Ok(output)
+    }
+
+    /// The largest values. Ties share the gradient. With no `dims` it is also PyTorch's `max()`.
+    pub fn amax(&self, dims: &[i64], keepdim: bool) -> Result<Tensor> {
+        self.extreme("max", Reduction::Max, dims, keepdim)
+    }
+
+    pub fn amin(&self, dims: &[i64], keepdim: bool) -> Result<Tensor> {
+        self.extreme("min", Reduction::Min, dims, keepdim)
+    }
+
+    fn extreme(&self, op: &'static str, reduction: Reduction, dims: &[i64], keepdim: bool) -> Result<Tensor> {
+        let axes = Axes::nonempty(op, self, dims, keepdim)?;
+        let output = axes.reduce(reduction, self, self.dtype())?;
+        if let Some(mut node) = Recorder::start(op, &[self]) {
+            node.save(self).save_output(0, &output, false);
+            node.finish(&output, move |cx| {
+                let x = cx.saved(0)?;
+                let wins = x.eq(&axes.restore(&cx.saved(1)?, x.shape())?)?.bitwise_or(&x.isnan()?)?;
+                cx.give(0, || wins.choose(&axes.restore(cx.grad(), x.shape())?.div(&axes.kept().sum(&wins)?)?, 0))
+            });
+        }
+        Ok(output)
+    }
+
+    /// The position of the first largest value along `dim`, or among all elements.
+    pub fn argmax(&self, dim: Option<i64>, keepdim: bool) -> Result<Tensor> {
+        Axes::nonempty("argmax", self, dim.as_slice(), keepdim)?.reduce(Reduction::ArgMax, self, DType::Int64)
+    }
+
+    pub fn argmin(&self, dim: Option<i64>, keepdim: bool) -> Result<Tensor> {
+        Axes::nonempty("argmin", self, dim.as_slice(), keepdim)?.reduce(Reduction::ArgMin, self, DType::Int64)
+    }
+
+    /// PyTorch's `max(dim)`: the values and their positions. The first of a tie gets the whole gradient.
+    pub fn max_along(&self, dim: i64, keepdim: bool) -> Result<(Tensor, Tensor)> {
+        self.extreme_along("max", Reduction::ArgMax, dim, keepdim)
+    }
+
+    pub fn min_along(&self, dim: i64, keepdim: bool) -> Result<(Tensor, Tensor)> {
+        self.extreme_along("min", Reduction::ArgMin, dim, keepdim)
+    }
+
+    fn extreme_along(&self, op: &str, reduction: Reduction, dim: i64, keepdim: bool) -> Result<(Tensor, Tensor)> {
+        let axes = Axes::nonempty(op, self, &[dim], keepdim)?;
+        let (positions, shape) = (axes.kept().reduce(reduction, self, DType::Int64)?, axes.shape(self.shape()));
+        Ok((self.gather(dim, &positions)?.with_shape(&shape)?, positions.with_shape(&shape)?))
+    }
+
+    pub(crate) fn require_float(&self, op: &str) -> Result<()> {
+        if !self.dtype().is_float() {
+            return Err(error!(Dtype, "{op} needs a floating-point tensor, not {}", self.dtype())
+                .with_help("convert it first, with `to(\"Float32\")`"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,166 @@
+//! Reading and writing at positions, and sorting.
+
+use crate::autograd::Recorder;
+use crate::backend::{Scatter, common_device};
+use crate::shape::Dims;
+use crate::{DType, Result, Tensor};
+
+impl Tensor {
+    /// A zero-dimensional tensor as a vector, for the ops that treat it as one.
+    pub(crate) fn at_least_1d(&self) -> Result<Tensor> {
+        if self.ndim() == 0 { self.unsqueeze(0) } else { Ok(self.clone()) }
+    }
+
+    /// This vector of positions, stretched over `shape` so that it runs along `dim`.
+    pub(crate) fn along(&self, dim: usize, shape: &[usize]) -> Result<Tensor> {
+        let upright: Dims = (0..shape.len()).map(|other| if other == dim { self.numel() } else { 1 }).collect();
+        self.with_shape(&upright)?.broadcast_to(shape)
+    }
+
+    /// Checks an index for `gather` or `scatter` along `dim`, and gives it as `Int64` with at least one dimension.
+    fn checked_index(&self, op: &str, dim: usize, index: &Tensor) -> Result<Tensor> {
+        let dtype = index.dtype();
+        ensure!(
+            matches!(dtype, DType::Int64 | DType::Int32),
+            Dtype,
+            "{op}: the index must be Int64 or Int32, not {dtype}"
+        );
+        common_device(op, [self, index])?;
+        let index = index.at_least_1d()?.to_dtype(DType::Int64)?;
+        let (given, own) = (index.shape(), self.shape());
+        let fits = given.len() == own.len() && (0..own.len()).all(|other| other == dim || given[other] <= own[other]);
+        ensure!(fits, Shape, "{op}: an index of shape {given:?} does not fit {own:?} along dimension {dim}");
+        Ok(index)
+    }
+
+    pub fn gather(&self, dim: i64, index: &Tensor) -> Result<Tensor> {
+        let (along, input) = (self.loose_dim("gather", dim)?, self.at_least_1d()?);
+        let positions = input.checked_index("gather", along, index)?;
+        let output = Tensor::uninit(positions.shape(), self.dtype(), self.device())?;
+        self.device().backend()?.gather(&input, along, &positions, &output)?;
+        if let Some(mut node) = Recorder::start("gather", &[&input]) {
+            node.save(&positions);
+            node.finish(&output, move |cx| {
+                let zeros = || Tensor::zeros(cx.shape(0), cx.grad().options());
+                cx.give(0, || zeros()?.scatter_into("gather", Scatter::Add, along, &cx.saved(0)?, cx.grad()))
+            });
+        }
+        if index.ndim() == 0 { output.with_shape(&[]) } else { Ok(output) }
+    }
+
+    pub fn index_select(&self, dim: i64, index: &Tensor) -> Result<Tensor> {
+        let along = self.loose_dim("index_select", dim)?;
+        let fits = index.ndim() <= 1 && (self.ndim() > 0 || index.numel() == 1);
+        ensure!(fits, Shape, "index_select: an index of shape {:?} does not suit {:?}", index.shape(), self.shape());
+        let dtype = index.dtype();
+        ensure!(
+            matches!(dtype, DType::Int64 | DType::Int32),
+            Dtype,
+            "index_select: the index must be Int64 or Int32, not {dtype}"
+        );
+        let mut shape = Dims::from_slice(self.shape());
+        shape.iter_mut().skip(along).take(1).for_each(|size| *size = index.numel());
+        self.gather(dim, &index.to_dtype(DType::Int64)?.along(along, &shape)?)
+    }
+
+    /// A copy with `source` written at `index` along `dim`.
+    pub fn scatter(&self, dim: i64, index: &Tensor, source: &Tensor) -> Result<Tensor> {
+        self.scattered("scatter", Scatter::Replace, dim, index, source)
+    }
+
+    pub fn scatter_add(&self, dim: i64, index: &Tensor, source: &Tensor) -> Result<Tensor> {
+        self.scattered("scatter_add", Scatter::Add, dim, index, source)
+    }
+
+    fn scattered(&self, op: &'static str, how: Scatter, dim: i64, index: &Tensor, source: &Tensor) -> Result<Tensor> {
+        let (along, input, mut source) = (self.loose_dim(op, dim)?, self.at_least_1d()?, source.at_least_1d()?);
+        let index = input.checked_index(op, along, index)?;
+        common_device(op, [self, &source])?;
+        ensure!(
+            source.dtype() == self.dtype(),
+            Dtype,
+            "{op}: the source is {}, but the tensor is {}",
+            source.dtype(),
+            self.dtype()
+        );
+        let fits =
+            source.ndim() == index.ndim() && source.shape().iter().zip(index.shape()).all(|(own, used)| used <= own);
+        ensure!(
+            fits,
+            Shape,
+            "{op}: an index of shape {:?} does not fit a source of {:?}",
+            index.shape(),
+            source.shape()
+        );
+        for (dim, &size) in index.shape().iter().enumerate() {
+            if size < source.shape()[dim] {
+                source = source.part(dim, (0, size, 1), false);
+            }
+        }
+        let output = input.copy()?.scatter_into(op, how, along, &index, &source)?;
+        if self.ndim() == 0 { output.with_shape(&[]) } else { Ok(output) }
+    }
+
+    /// Scatters into a fresh tensor that nothing else has seen, and gives it back.
+    fn scatter_into(
+        self,
+        op: &'static str,
+        how: Scatter,
+        dim: usize,
+        index: &Tensor,
+        source: &Tensor,
+    ) -> Result<Tensor> {
+        self.device().backend()?.scatter(how, &self, dim, index, source)?;
+        if let Some(mut node) = Recorder::start(op, &[&self, source]) {
+            node.save(index);
+            node.finish(&self, move |cx| {
+                let (grad, index) = (cx.grad(), cx.saved(0)?);
+                cx.give(1, || grad.gather(dim as i64, &index))?;
+                cx.give(0, || match how {
+                    Scatter::Add => Ok(grad.clone()),
+                    Scatter::Replace => {
+                        grad.scatter(dim as i64, &index, &Tensor::zeros(index.shape(), grad.options())?)
+                    }
+                })
+            });
+        }
+        Ok(self)
+    }
+
+    /// For positions that are in range, and tensors of which none is being recorded.
+    pub(super) fn scatter_in_place(&self, op: &str, dim: usize, index: &Tensor, source: &Tensor) -> Result<()> {
+        self.check_unexpanded(op)?;
+        let source = if source.may_overlap(self) { source.copy()? } else { source.clone() };
+        self.buffer().begin_write()?;
+        self.device().backend()?.scatter(Scatter::Replace, self, dim, index, &source)
+    }
+
+    /// The positions of the elements that are not zero, one to a row. The count is read back from the device.
+    pub fn nonzero(&self) -> Result<Tensor> {
+        let (marks, rank) = (self.to_vec::<bool>()?, self.ndim());
+        let found = marks.iter().enumerate().filter(|(_, mark)| **mark).map(|(place, _)| place);
+        let positions = Tensor::build::<i64>(&[found.clone().count(), rank], |rows| {
+            for (row, mut place) in rows.chunks_mut(rank.max(1)).zip(found) {
+                for (position, &size) in row.iter_mut().zip(self.shape()).rev() {
+                    (*position, place) = ((place % size) as i64, place / size);
+                }
+            }
+        })?;
+        positions.to_device(self.device())
+    }
+
+    /// Stable, with NaN as the largest value.
+    pub fn argsort(&self, dim: i64, descending: bool) -> Result<Tensor> {
+        let along = self.loose_dim("argsort", dim)?;
+        let output = Tensor::uninit(self.shape(), DType::Int64, self.device())?;
+        self.device().backend()?.sort(&self.detach().at_least_1d()?, along, descending, &output.at_least_1d()?)?;
+        Ok(output)
+    }
+
+    /// The sorted values, and where each came from.
+    pub fn sort(&self, dim: i64, descending: bool) -> Result<(Tensor, Tensor)> {
+        self.loose_dim("sort", dim)?;
+        let order = self.argsort(dim, descending)?;
+        Ok((self.gather(dim, &order)?, order))
+    }
+}

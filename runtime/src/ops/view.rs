@@ -1,0 +1,211 @@
+//! Views: other layouts of the same storage.
+
+use crate::autograd::Recorder;
+use crate::shape::{self, Dims};
+use crate::{Result, Tensor};
+
+impl Tensor {
+    /// Another layout of this storage, with no tie to this tensor's history.
+    #[inline]
+    pub(crate) fn alias(&self, shape: &[usize], strides: Option<&[usize]>, offset: usize) -> Tensor {
+        Tensor::assemble(self.storage(), self.dtype(), shape, strides, offset)
+    }
+
+    /// A view of some of this tensor's elements, `skip` after its first. `undo(gradient, this shape)` is its rule.
+    #[inline]
+    pub(crate) fn derive_view(
+        &self,
+        op: &'static str,
+        (shape, strides, skip): (&[usize], &[usize], usize),
+        undo: impl Fn(&Tensor, &[usize]) -> Result<Tensor> + 'static,
+    ) -> Tensor {
+        let view = self.alias(shape, Some(strides), self.offset() + skip);
+        view.become_view_of(self);
+        if let Some(node) = Recorder::start(op, &[self]).filter(|_| !view.header().untracked_view.get()) {
+            node.finish(&view, move |cx| cx.give(0, || undo(cx.grad(), cx.shape(0))));
+        }
+        view
+    }
+
+    fn layout(&self) -> (Dims, Dims) {
+        (Dims::from_slice(self.shape()), Dims::from_slice(self.strides()))
+    }
+
+    /// Works out a size of -1.
+    fn infer_shape(&self, op: &str, sizes: &[i64]) -> Result<Dims> {
+        let mut shape: Dims = sizes.iter().map(|&size| size.unsigned_abs() as usize).collect();
+        let product = |shape: &[usize]| shape.iter().fold(1usize, |product, &size| product.saturating_mul(size));
+        let (known, unknown) = (product(&shape), sizes.iter().position(|&size| size == -1));
+        if let Some(dim) = unknown.filter(|_| known > 0) {
+            shape[dim] = self.numel() / known;
+        }
+        let is_clear = sizes.iter().filter(|&&size| size < 0).count() == usize::from(unknown.is_some() && known > 0);
+        ensure!(
+            is_clear && product(&shape) == self.numel(),
+            Shape,
+            "{op}: shape {:?} cannot become {sizes:?}",
+            self.shape()
+        );
+        Tensor::bytes_for(&shape, self.dtype())?;
+        Ok(shape)
+    }
+
+    fn try_view(&self, shape: &[usize]) -> Option<Tensor> {
+        Some(self.derive_view("reshape", (shape, &self.strides_for(shape)?, 0), Tensor::with_shape))
+    }
+
+    /// `reshape` to a shape that is known to have as many elements.
+    pub(crate) fn with_shape(&self, shape: &[usize]) -> Result<Tensor> {
+        debug_assert_eq!(shape.iter().product::<usize>(), self.numel());
+        self.try_view(shape).map_or_else(|| self.copy()?.with_shape(shape), Ok)
+    }
+
+    /// A view if the strides allow one, else a copy. One size may be -1.
+    pub fn reshape(&self, sizes: &[i64]) -> Result<Tensor> {
+        self.with_shape(&self.infer_shape("reshape", sizes)?)
+    }
+
+    pub fn view(&self, sizes: &[i64]) -> Result<Tensor> {
+        self.try_view(&self.infer_shape("view", sizes)?).ok_or_else(|| {
+            error!(Shape, "view: shape {:?} with strides {:?} has no view as {sizes:?}", self.shape(), self.strides())
+                .with_help("use `reshape`, which copies when it must")
+        })
+    }
+
+    pub fn flatten(&self, start_dim: i64, end_dim: i64) -> Result<Tensor> {
+        let (first, last, old) =
+            (self.loose_dim("flatten", start_dim)?, self.loose_dim("flatten", end_dim)?, self.shape());
+        ensure!(first <= last, Value, "flatten: start_dim {start_dim} comes after end_dim {end_dim}");
+        match old {
+            [] => self.with_shape(&[1]),
+            _ if first == last => Ok(self.clone()),
+            _ => self.with_shape(&[&old[..first], &[old[first..=last].iter().product()], &old[last + 1..]].concat()),
+        }
+    }
+
+    /// Drops those of `dims` that have size 1; with none named, all such.
+    pub fn squeeze(&self, dims: &[i64]) -> Result<Tensor> {
+        let marks = self.mark_dims("squeeze", dims)?;
+        let kept = (0..self.ndim()).filter(|&dim| !marks[dim] || self.shape()[dim] != 1);
+        let (shape, strides): (Dims, Dims) = kept.map(|dim| (self.shape()[dim], self.strides()[dim])).unzip();
+        Ok(self.derive_view("squeeze", (&shape, &strides, 0), Tensor::with_shape))
+    }
+
+    pub fn unsqueeze(&self, dim: i64) -> Result<Tensor> {
+        let dim = shape::wrap_dim("unsqueeze", dim, self.ndim() + 1, self.shape())?;
+        let (mut shape, mut strides) = self.layout();
+        strides.insert(dim, shape.get(dim).map_or(1, |size| size * strides[dim]));
+        shape.insert(dim, 1);
+        Ok(self.derive_view("unsqueeze", (&shape, &strides, 0), Tensor::with_shape))
+    }
+
+    pub fn transpose(&self, dim0: i64, dim1: i64) -> Result<Tensor> {
+        let (a, b) = (self.loose_dim("transpose", dim0)?, self.loose_dim("transpose", dim1)?);
+        let (mut shape, mut strides) = self.layout();
+        if a != b {
+            shape.swap(a, b);
+            strides.swap(a, b);
+        }
+        Ok(self.derive_view("transpose", (&shape, &strides, 0), move |grad, _| grad.transpose(dim0, dim1)))
+    }
+
+    pub fn t(&self) -> Result<Tensor> {
+        if self.ndim() > 2 {
+            return Err(error!(Shape, "t needs at most two dimensions, not shape {:?}", self.shape())
+                .with_help("use `transpose(-2, -1)` or `permute`"));
+        }
+        self.transpose(0, -1)
+    }
+
+    pub fn permute(&self, dims: &[i64]) -> Result<Tensor> {
+        ensure!(dims.len() == self.ndim(), Shape, "permute: {dims:?} is no order for shape {:?}", self.shape());
+        self.mark_dims("permute", dims)?;
+        Ok(self.permuted(dims.iter().map(|&dim| self.dim("permute", dim)).collect::<Result<_>>()?))
+    }
+
+    /// `permute` by an order that is known to be one.
+    pub(crate) fn permuted(&self, order: Dims) -> Tensor {
+        let (shape, strides): (Dims, Dims) = order.iter().map(|&dim| (self.shape()[dim], self.strides()[dim])).unzip();
+        self.derive_view("permute", (&shape, &strides, 0), move |grad, _| {
+            let mut inverse = order.clone();
+            order.iter().enumerate().for_each(|(place, &dim)| inverse[dim] = place);
+            Ok(grad.permuted(inverse))
+        })
+    }
+
+    /// Stretches dimensions of size 1, and adds leading ones. A size of -1 keeps what is there.
+    pub fn expand(&self, sizes: &[i64]) -> Result<Tensor> {
+        let mut resolved = sizes.to_vec();
+        for (size, &own) in resolved.iter_mut().rev().zip(self.shape().iter().rev()).filter(|(size, _)| **size == -1) {
+            *size = own as i64;
+        }
+        self.expanded(&shape::sizes("expand", &resolved)?)
+    }
+
+    /// This tensor itself if it has the shape, else `expand`.
+    #[inline]
+    pub fn broadcast_to(&self, shape: &[usize]) -> Result<Tensor> {
+        if shape::same(self.shape(), shape) { Ok(self.clone()) } else { self.expanded(shape) }
+    }
+
+    fn expanded(&self, shape: &[usize]) -> Result<Tensor> {
+        ensure!(
+            shape::broadcasts_to(self.shape(), shape),
+            Shape,
+            "expand: shape {:?} cannot become {shape:?}",
+            self.shape()
+        );
+        Tensor::bytes_for(shape, self.dtype())?;
+        Ok(self.derive_view("expand", (shape, &self.broadcast_strides(shape), 0), |grad, _| Ok(grad.clone())))
+    }
+
+    /// `count` elements along `dim`, `step` apart from `start`, all of which exist. `drop` removes the dimension.
+    pub(crate) fn part(&self, dim: usize, (start, count, step): (usize, usize, usize), drop: bool) -> Tensor {
+        let (mut shape, mut strides) = self.layout();
+        let skip = start * strides[dim];
+        (shape[dim], strides[dim]) = (count, strides[dim] * step.min(shape[dim].max(1)));
+        if drop {
+            shape.remove(dim);
+            strides.remove(dim);
+        }
+        self.derive_view("slice", (&shape, &strides, skip), move |grad, shape| {
+            let whole = Tensor::zeros(shape, grad.options())?;
+            whole.part(dim, (start, count, step), drop).copy_(grad)?;
+            Ok(whole)
+        })
+    }
+
+    /// `t[index]` along `dim`.
+    pub fn select(&self, dim: i64, index: i64) -> Result<Tensor> {
+        let dim = self.dim("select", dim)?;
+        Ok(self.part(dim, (crate::element::wrap_index(index, self.shape(), dim)?, 1, 1), true))
+    }
+
+    pub fn narrow(&self, dim: i64, start: i64, length: i64) -> Result<Tensor> {
+        let (dim, shape) = (self.dim("narrow", dim)?, self.shape());
+        let size = shape[dim] as i64;
+        ensure!(
+            (-size..=size).contains(&start),
+            Index,
+            "narrow: start {start} is outside dimension {dim} of {shape:?}"
+        );
+        let start = if start < 0 { start + size } else { start };
+        let fits = (0..=size - start).contains(&length);
+        ensure!(fits, Shape, "narrow: {length} elements from {start} do not fit in dimension {dim} of {shape:?}");
+        Ok(self.part(dim, (start as usize, length as usize, 1), false))
+    }
+
+    /// `t[start:end:step]` along `dim`. The bounds count from the end if negative, and are clamped.
+    pub fn slice(&self, dim: i64, start: Option<i64>, end: Option<i64>, step: i64) -> Result<Tensor> {
+        let dim = self.dim("slice", dim)?;
+        if step <= 0 {
+            return Err(
+                error!(Value, "the step of a slice must be positive, not {step}").with_help("use `flip` to reverse")
+            );
+        }
+        let size = self.shape()[dim] as i64;
+        let clamp = |bound: i64| (if bound < 0 { bound + size } else { bound }).clamp(0, size) as usize;
+        let (start, end) = (start.map_or(0, clamp), clamp(end.unwrap_or(size)));
+        Ok(self.part(dim, (start, end.saturating_sub(start).div_ceil(step as usize), step as usize), false))
+    }
+}

@@ -1,0 +1,167 @@
+//! Random tensors with PyTorch's values. They are drawn on the host, so every device gets the same ones.
+
+mod generator;
+
+use std::cell::RefCell;
+use std::f64::consts::TAU;
+
+pub use generator::Generator;
+
+use crate::autograd::is_recorded;
+use crate::{Category, DType, Element, Options, Result, Scalar, Tensor, profile};
+
+thread_local! {
+    static GLOBAL: RefCell<Generator> = RefCell::new(Generator::new(0));
+}
+
+/// Lends out this thread's own stream, which starts from seed 0.
+pub fn with_global_generator<T>(work: impl FnOnce(&mut Generator) -> T) -> T {
+    GLOBAL.with_borrow_mut(work)
+}
+
+pub fn manual_seed(seed: u64) {
+    GLOBAL.set(Generator::new(seed));
+}
+
+/// Uniform in `[-scale, scale)`, from a stream of its own, computed in `Float64` and rounded once to the profile.
+pub fn seeded_matrix(rows: usize, columns: usize, seed: u64, scale: f64) -> Result<Tensor> {
+    let mut stream = Generator::new(seed);
+    let exact = Tensor::build(&[rows, columns], |values| values.fill_with(|| (2.0 * stream.next_f64() - 1.0) * scale))?;
+    exact.to(profile::default_device(), profile::default_float())
+}
+
+/// From this many elements on, PyTorch makes normal samples in blocks of this size.
+const BLOCK: usize = 16;
+
+fn float_options(op: &str, options: Options) -> Result<(DType, crate::Device)> {
+    let (dtype, device) = options.resolve(Category::Float);
+    ensure!(dtype.is_float(), Dtype, "{op} needs a floating-point dtype, not {dtype}");
+    Ok((dtype, device))
+}
+
+impl Generator {
+    pub fn rand(&mut self, shape: &[usize], options: impl Into<Options>) -> Result<Tensor> {
+        self.uniform("rand", shape, (0.0, 1.0), options.into())
+    }
+
+    pub fn randn(&mut self, shape: &[usize], options: impl Into<Options>) -> Result<Tensor> {
+        self.gaussian("randn", shape, (0.0, 1.0), true, options.into())
+    }
+
+    pub fn normal(&mut self, mean: f64, std: f64, shape: &[usize], options: impl Into<Options>) -> Result<Tensor> {
+        self.gaussian("normal", shape, (mean, std), true, options.into())
+    }
+
+    /// Integers from `low` up to, but not including, `high`.
+    pub fn randint(&mut self, low: i64, high: i64, shape: &[usize], options: impl Into<Options>) -> Result<Tensor> {
+        ensure!(low < high, Value, "randint: there is no integer from {low} up to {high}");
+        let (dtype, device) = options.into().resolve(Category::Integer);
+        let is_signed = !matches!(dtype, DType::UInt8 | DType::Bool);
+        let fits = dtype.holds(Scalar::Int(low)) && dtype.holds(Scalar::Int(high - 1)) && (is_signed || low >= 0);
+        ensure!(
+            fits && (dtype != DType::Bool || high <= 2),
+            Value,
+            "randint: {low} up to {high} does not fit in {dtype}"
+        );
+        let range = high.abs_diff(low);
+        let mut draw = || {
+            low.wrapping_add_unsigned(if range >= 1 << 28 { self.next_u64() } else { self.next_u32().into() } % range)
+        };
+        Tensor::build(shape, |values| values.fill_with(&mut draw))?.to(device, dtype)
+    }
+
+    pub fn randperm(&mut self, count: usize, options: impl Into<Options>) -> Result<Tensor> {
+        let (dtype, device) = options.into().resolve(Category::Integer);
+        let order = Tensor::build::<i64>(&[count], |order| {
+            order.iter_mut().zip(0..).for_each(|(place, index)| *place = index);
+            (0..count.saturating_sub(1)).for_each(|at| order.swap(at, at + self.next_u32() as usize % (count - at)));
+        })?;
+        dtype.check_holds("randperm", Scalar::Int(count.saturating_sub(1) as i64))?;
+        order.to(device, dtype)
+    }
+
+    fn uniform(&mut self, op: &str, shape: &[usize], (low, high): (f64, f64), options: Options) -> Result<Tensor> {
+        fn fill<T: Element>(shape: &[usize], low: f64, high: f64, mut draw: impl FnMut() -> T) -> Result<Tensor> {
+            // Rounding must not reach the excluded end.
+            let (low, high): (T, T) = (low.cast(), high.cast());
+            Tensor::build(shape, |values| values.fill_with(|| Some(draw()).filter(|&x| x != high).unwrap_or(low)))
+        }
+        let (dtype, device) = float_options(op, options)?;
+        let fits = [low, high, high - low].iter().all(|&bound| bound.is_finite() && dtype.holds(bound.into()));
+        ensure!(low <= high && fits, Value, "{op}: {low} up to {high} is not a range of {dtype}");
+        let mut single = || self.next_f32().mul_add(high as f32 - low as f32, low as f32);
+        let values = match dtype {
+            DType::Float16 => fill(shape, low, high, || half::f16::from_f32(single())),
+            DType::BFloat16 => fill(shape, low, high, || half::bf16::from_f32(single())),
+            DType::Float32 => fill(shape, low, high, single),
+            _ => fill(shape, low, high, || self.next_f64().mul_add(high - low, low)),
+        };
+        values?.to_device(device)
+    }
+
+    fn gaussian(
+        &mut self,
+        op: &str,
+        shape: &[usize],
+        (mean, std): (f64, f64),
+        in_blocks: bool,
+        options: Options,
+    ) -> Result<Tensor> {
+        let (dtype, device) = float_options(op, options)?;
+        ensure!(std >= 0.0, Value, "{op}: std cannot be {std}");
+        let values = if !in_blocks || Tensor::bytes_for(shape, DType::UInt8)? < BLOCK {
+            Tensor::build(shape, |values| values.fill_with(|| self.next_normal() * std + mean))
+        } else if dtype == DType::Float64 {
+            let pair = |u: f64, v: f64| {
+                let (radius, (sin, cos)) = ((-2.0 * (1.0 - u).ln()).sqrt(), (TAU * v).sin_cos());
+                [cos, sin].map(|side| (radius * side).mul_add(std, mean))
+            };
+            Tensor::build(shape, |values| normal_blocks(values, || self.next_f64(), pair))
+        } else {
+            let pair = |u: f32, v: f32| {
+                let (radius, (sin, cos)) = ((-2.0 * (1.0 - u).ln()).sqrt(), (TAU as f32 * v).sin_cos());
+                [cos, sin].map(|side| (radius * side).mul_add(std as f32, mean as f32))
+            };
+            Tensor::build(shape, |values| normal_blocks(values, || self.next_f32(), pair))
+        };
+        values?.to(device, dtype)
+    }
+}
+
+/// Box and Muller's method on the two halves of each block. A ragged end is covered by one more, freshly drawn, block.
+fn normal_blocks<T: Copy>(values: &mut [T], mut draw: impl FnMut() -> T, pair: impl Fn(T, T) -> [T; 2]) {
+    let transform = |block: &mut [T]| {
+        for at in 0..BLOCK / 2 {
+            [block[at], block[at + BLOCK / 2]] = pair(block[at], block[at + BLOCK / 2]);
+        }
+    };
+    values.fill_with(&mut draw);
+    values.chunks_exact_mut(BLOCK).for_each(transform);
+    if !values.len().is_multiple_of(BLOCK) {
+        let last = values.len() - BLOCK;
+        values[last..].fill_with(draw);
+        transform(&mut values[last..]);
+    }
+}
+
+impl Tensor {
+    pub fn uniform_(&self, low: f64, high: f64, generator: &mut Generator) -> Result<()> {
+        self.draw_in_place("uniform_", |shape| generator.uniform("uniform_", shape, (low, high), self.options()))
+    }
+
+    pub fn normal_(&self, mean: f64, std: f64, generator: &mut Generator) -> Result<()> {
+        self.draw_in_place("normal_", |shape| {
+            generator.gaussian("normal_", shape, (mean, std), self.is_contiguous(), self.options())
+        })
+    }
+
+    /// Fills in the order of memory, as PyTorch does.
+    fn draw_in_place(&self, op: &'static str, draw: impl FnOnce(&[usize]) -> Result<Tensor>) -> Result<()> {
+        self.check_writable(op, is_recorded([self]))?;
+        self.check_unexpanded(op)?;
+        let mut order: crate::Dims = (0..self.ndim()).collect();
+        order.sort_by_key(|&dim| std::cmp::Reverse(self.strides()[dim]));
+        let target = self.permuted(order);
+        target.assign(op, (&draw(target.shape())?).into())
+    }
+}

@@ -1,0 +1,118 @@
+//! Shape arithmetic shared by the ops: dimensions counted from the end, broadcasting, and strides for views.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::{Result, Tensor};
+
+/// Sizes or strides, inline up to rank 6.
+pub type Dims = SmallVec<[usize; 6]>;
+
+/// One mark for each dimension.
+pub(crate) type Marks = SmallVec<[bool; 16]>;
+
+/// Turns a user's sizes into a shape.
+pub fn sizes(op: &str, sizes: &[i64]) -> Result<Dims> {
+    ensure!(sizes.iter().all(|&size| size >= 0), Shape, "{op}: a size in {sizes:?} is negative");
+    Ok(sizes.iter().map(|&size| size as usize).collect())
+}
+
+/// Compares without calling `memcmp`, which costs more than the few words that it would look at.
+#[inline]
+pub(crate) fn same(a: &[usize], b: &[usize]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
+}
+
+/// The shape to which both broadcast.
+pub fn broadcast(op: &str, a: &[usize], b: &[usize]) -> Result<Dims> {
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = Dims::from_slice(long);
+    for (size, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        if *size == 1 {
+            *size = other;
+        }
+        ensure!(other == 1 || other == *size, Shape, "{op}: shapes {a:?} and {b:?} do not broadcast together");
+    }
+    Ok(shape)
+}
+
+pub(crate) fn broadcasts_to(from: &[usize], to: &[usize]) -> bool {
+    from.len() <= to.len() && from.iter().rev().zip(to.iter().rev()).all(|(&from, &to)| from == to || from == 1)
+}
+
+/// The number of elements from the first to the last of a layout.
+pub(crate) fn span(shape: &[usize], strides: &[usize]) -> usize {
+    if shape.contains(&0) {
+        return 0;
+    }
+    1 + shape.iter().zip(strides).map(|(size, stride)| (size - 1) * stride).sum::<usize>()
+}
+
+/// Resolves `dim` among `rank` places, counting from the end if it is negative.
+pub(crate) fn wrap_dim(op: &str, dim: i64, rank: usize, shape: &[usize]) -> Result<usize> {
+    let rank = rank as i64;
+    ensure!((-rank..rank).contains(&dim), Index, "{op}: dim {dim} is out of range for shape {shape:?}");
+    Ok(if dim < 0 { dim + rank } else { dim } as usize)
+}
+
+impl Tensor {
+    /// Resolves a dimension that must exist.
+    pub fn dim(&self, op: &str, dim: i64) -> Result<usize> {
+        wrap_dim(op, dim, self.ndim(), self.shape())
+    }
+
+    /// Like [`Tensor::dim`], but a zero-dimensional tensor accepts 0 and -1, as many of PyTorch's ops do.
+    pub fn loose_dim(&self, op: &str, dim: i64) -> Result<usize> {
+        wrap_dim(op, dim, self.ndim().max(1), self.shape())
+    }
+
+    pub fn size(&self, dim: i64) -> Result<usize> {
+        Ok(self.shape()[self.dim("size", dim)?])
+    }
+
+    /// Marks the dimensions that are named, or all of them if none is.
+    pub(crate) fn mark_dims(&self, op: &str, dims: &[i64]) -> Result<Marks> {
+        let mut marks: Marks = smallvec![dims.is_empty(); self.ndim().max(1)];
+        for &dim in dims {
+            let mark = &mut marks[self.loose_dim(op, dim)?];
+            ensure!(!*mark, Value, "{op}: {dims:?} names a dimension twice");
+            *mark = true;
+        }
+        marks.truncate(self.ndim());
+        Ok(marks)
+    }
+
+    /// The strides that stretch this tensor to `shape`, to which it must broadcast.
+    pub(crate) fn broadcast_strides(&self, shape: &[usize]) -> Dims {
+        let mut strides: Dims = smallvec![0; shape.len()];
+        let added = shape.len() - self.ndim();
+        for (dim, (&size, &stride)) in self.shape().iter().zip(self.strides()).enumerate() {
+            if size == shape[added + dim] {
+                strides[added + dim] = stride;
+            }
+        }
+        strides
+    }
+
+    /// The strides that show the same elements in `shape`, if there are any.
+    pub(crate) fn strides_for(&self, shape: &[usize]) -> Option<Dims> {
+        let mut old = self.shape().iter().zip(self.strides()).rev().filter(|(size, _)| **size != 1 && self.numel() > 0);
+        let mut strides: Dims = smallvec![0; shape.len()];
+        // The evenly spaced run of elements that the next new dimension is cut from.
+        let (mut left, mut stride) = (1, 1);
+        for (dim, &size) in shape.iter().enumerate().rev() {
+            while self.numel() > 0 && left % size != 0 {
+                let (&old_size, &old_stride) = old.next()?;
+                if left == 1 {
+                    stride = old_stride;
+                } else if old_stride != left * stride {
+                    return None;
+                }
+                left *= old_size;
+            }
+            strides[dim] = stride;
+            stride *= size.max(1);
+            left /= size.max(1);
+        }
+        Some(strides)
+    }
+}
