@@ -94,6 +94,15 @@ impl<'text> Builder<'text> {
         Box::new(Expr { kind, span: self.span(start, end) })
     }
 
+    pub fn name(&mut self, start: u32, end: u32) -> Box<Expr> {
+        let name = self.ident(start, end).name;
+        self.expr(ExprKind::Name(name), start, end)
+    }
+
+    pub fn stmt(&self, kind: StmtKind, start: u32, end: u32) -> Box<Stmt> {
+        Box::new(Stmt { kind, span: self.span(start, end) })
+    }
+
     pub fn ty(&mut self, kind: TypeKind, start: u32, end: u32) -> Box<Type> {
         let kind = if self.admit(start, end, 1) { kind } else { TypeKind::Tuple(Vec::new()) };
         Box::new(Type { kind, span: self.span(start, end) })
