@@ -267,6 +267,7 @@ pub struct Argument {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "an index has only a few subscripts")]
 pub enum Subscript {
     Value(Expr),
     Slice { start: Option<Expr>, stop: Option<Expr>, step: Option<Expr>, span: Span },
