@@ -172,3 +172,53 @@ fn lacks_its_block(line: &[Lexeme], next: Option<&Lexeme>) -> bool {
         && line.last().is_some_and(|last| last.token != CloseBrace)
         && matches!(line[0].token, Pub | Fn | Struct | Enum | Interface | If | While | For | Match | Try | NoGrad)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spanned(text: &str, span: Span) -> &str {
+        &text[span.start as usize..span.end as usize]
+    }
+
+    #[test]
+    fn the_tree_keeps_what_surrounds_an_error() {
+        let text = "## Adds.\nfn f() {\n    let a = 1 2  # oops\n    a\n}\nprint(\nlet b = 2";
+        let (module, errors) = parse_module(FileId(0), text);
+        assert_eq!(
+            errors.iter().map(|error| error.code).collect::<Vec<_>>(),
+            ["unexpected-token", "unclosed-delimiter"]
+        );
+        assert_eq!(module.comments.iter().map(|span| spanned(text, *span)).collect::<Vec<_>>(), ["## Adds.", "# oops"]);
+        let kinds: Vec<_> = module.statements.iter().map(|statement| &statement.kind).collect();
+        let [StmtKind::Function(function), StmtKind::Error, StmtKind::Let(_)] = kinds[..] else { panic!("{kinds:?}") };
+        let body = &function.body.as_ref().unwrap().statements;
+        assert!(matches!(body[..], [Stmt { kind: StmtKind::Error, .. }, Stmt { kind: StmtKind::Expr(_), .. }]));
+        assert_eq!(spanned(text, body[0].span), "let a = 1 2");
+    }
+
+    #[test]
+    fn every_part_of_a_program_is_parsed_or_refused() {
+        let text = "struct É[T] { var x: T? }\nmatch f\"{[\"}\": 1]:>3}\\u{e9}{{\" { A.B(-1) | _ if a not in b => \"\"\"é\"\"\" }";
+        assert_eq!(parse_module(FileId(0), text).1, []);
+        let cuts: Vec<usize> = (0..=text.len()).filter(|at| text.is_char_boundary(*at)).collect();
+        for (index, &start) in cuts.iter().enumerate() {
+            for &end in &cuts[index..] {
+                for piece in [text[start..end].to_owned(), [&text[..start], &text[end..]].concat()] {
+                    let labels = parse_module(FileId(0), &piece).1.into_iter().flat_map(|error| error.labels);
+                    labels.for_each(|label| assert!(!spanned(&piece, label.span).is_empty(), "{piece:?}"));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_signature_stands_alone() {
+        let signature = parse_signature(FileId(0), "[T: Ordered](self: List[T], at: Int = -1) -> T").unwrap();
+        assert_eq!(&*signature.type_params[0].bound.as_ref().unwrap().name, "Ordered");
+        assert_eq!(signature.params.iter().map(|param| &*param.name.name).collect::<Vec<_>>(), ["self", "at"]);
+        for broken in ["", "(a: )", "() -> Int { 1 }", "(a: Int = 1x)", "()\n()"] {
+            assert!(parse_signature(FileId(0), broken).is_err_and(|errors| errors.len() == 1), "{broken:?}");
+        }
+    }
+}
