@@ -1,1 +1,56 @@
-//! The standard library of Aner.
+//! The standard library: Aner sources, and the Rust natives behind them. `README.md` says how to add to it.
+//!
+//! An embedder gives [`StandardLibrary`] to the compiler, and [`resolve`] and an [`Environment`] to the VM.
+
+mod dev;
+mod environment;
+mod io;
+mod math;
+mod native;
+mod nn;
+mod prelude;
+mod sys;
+mod text;
+
+use aner_compiler::library::{Library, LibraryModule, PRELUDE};
+
+pub use environment::{Environment, Host, Stream};
+pub use native::{Documentation, documentation, resolve};
+pub use text::show;
+
+/// Lists each module's Aner files, which lie in the folder of its name beside its natives.
+macro_rules! modules {
+    ($($module:ident: [$($file:ident),*],)*) => {
+        const MODULES: &[(&str, &[(&str, &str)])] = &[$((
+            concat!("aner.", stringify!($module)),
+            &[$((
+                concat!("aner/", stringify!($module), "/", stringify!($file), ".aner"),
+                include_str!(concat!(stringify!($module), "/", stringify!($file), ".aner")),
+            )),*],
+        )),*];
+    };
+}
+
+modules! {
+    prelude: [prelude],
+    data: [batches],
+    dev: [],
+    io: [table],
+    math: [math],
+    nn: [activations, layers, profile, random],
+    optim: [adam, optimizer, rmsprop, sgd],
+    sys: [],
+}
+
+pub struct StandardLibrary;
+
+impl Library for StandardLibrary {
+    fn module_paths(&self) -> Vec<&'static str> {
+        MODULES.iter().map(|(path, _)| *path).filter(|&path| path != PRELUDE).collect()
+    }
+
+    fn module(&self, path: &str) -> Option<LibraryModule> {
+        let (_, sources) = MODULES.iter().find(|(name, _)| *name == path)?;
+        Some(LibraryModule { sources: sources.to_vec(), natives: native::declarations(path) })
+    }
+}

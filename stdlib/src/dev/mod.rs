@@ -1,0 +1,28 @@
+//! `aner.dev`: looking inside a program while developing it.
+
+use aner_runtime::Tensor;
+use aner_vm::NativeCall;
+
+use crate::Environment;
+use crate::native::{Result, native};
+
+/// In development mode, keeps a snapshot of `value`, in place of an earlier one with this label.
+#[native(sig = "(label: String, value: Tensor)")]
+fn capture(call: &NativeCall, label: &str, value: &Tensor) -> Result<()> {
+    let environment = Environment::of(call);
+    if environment.is_development() {
+        let snapshot = aner_runtime::no_grad(|| value.copy())?;
+        let mut captures = environment.captures.borrow_mut();
+        match captures.iter_mut().find(|(known, _)| known == label) {
+            Some((_, earlier)) => *earlier = snapshot,
+            None => captures.push((label.into(), snapshot)),
+        }
+    }
+    Ok(())
+}
+
+/// The bytes that all live tensors take.
+#[native(sig = "() -> Int")]
+fn memory() -> usize {
+    aner_runtime::live_bytes()
+}

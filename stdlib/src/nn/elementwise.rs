@@ -1,0 +1,215 @@
+//! Functions that work element by element, and broadcast.
+
+use aner_runtime::expr::primitives;
+use aner_runtime::{DType, Operand, Scalar, Tensor};
+
+use super::unary_functions;
+use crate::native::{Result, error, native};
+
+unary_functions! {
+    /// `-input`.
+    neg,
+    /// Each element without its sign.
+    abs,
+    /// -1, 0 or 1, by the sign of each element.
+    sign,
+    /// The square root.
+    sqrt,
+    /// `1 / sqrt(input)`.
+    rsqrt,
+    /// `input * input`.
+    square,
+    /// `1 / input`.
+    reciprocal,
+    /// `e` to the power of each element.
+    exp,
+    /// `exp(input) - 1`, accurate near 0.
+    expm1,
+    /// The natural logarithm.
+    log,
+    /// `log(1 + input)`, accurate near 0.
+    log1p,
+    /// The logarithm to base 2.
+    log2,
+    /// The logarithm to base 10.
+    log10,
+    /// The sine of angles in radians.
+    sin,
+    /// The cosine of angles in radians.
+    cos,
+    /// The tangent of angles in radians.
+    tan,
+    /// The inverse of `sin`.
+    asin,
+    /// The inverse of `cos`.
+    acos,
+    /// The inverse of `tan`.
+    atan,
+    /// The hyperbolic sine.
+    sinh,
+    /// The hyperbolic cosine.
+    cosh,
+    /// The hyperbolic tangent.
+    tanh,
+    /// The error function.
+    erf,
+    /// Rounds down to a whole number.
+    floor,
+    /// Rounds up to a whole number.
+    ceil,
+    /// Rounds toward zero to a whole number.
+    trunc,
+    /// Which elements are NaN.
+    isnan,
+    /// Which elements are infinite.
+    isinf,
+    /// Which elements are neither infinite nor NaN.
+    isfinite,
+}
+
+/// Defines functions of two operands that are the runtime's methods of the same names.
+macro_rules! binary_functions {
+    ($($(#[doc = $doc:tt])+ $name:ident $signature:literal,)*) => {$(
+        $(#[doc = $doc])+
+        #[native(sig = $signature)]
+        fn $name(input: &Tensor, other: Operand) -> aner_runtime::Result<Tensor> {
+            input.$name(other)
+        }
+    )*};
+}
+
+binary_functions! {
+    /// `input * other`.
+    mul "(input: Tensor, other: Operand) -> Tensor",
+    /// `input // other`.
+    floor_divide "(input: Tensor, other: Operand) -> Tensor",
+    /// `input % other`, which has the sign of `other`.
+    remainder "(input: Tensor, other: Operand) -> Tensor",
+    /// `input ** exponent`.
+    pow "(input: Tensor, exponent: Operand) -> Tensor",
+    /// The angle of each point `(other, input)`.
+    atan2 "(input: Tensor, other: Tensor) -> Tensor",
+    /// The larger of each pair of elements.
+    maximum "(input: Tensor, other: Tensor) -> Tensor",
+    /// The smaller of each pair of elements.
+    minimum "(input: Tensor, other: Tensor) -> Tensor",
+}
+
+/// `input + alpha * other`.
+#[native(sig = "(input: Tensor, other: Operand, alpha: Scalar = 1) -> Tensor")]
+fn add(input: &Tensor, other: Operand, alpha: Scalar) -> Result<Tensor> {
+    with_scaled("add", input, other, alpha, |other| input.add(other))
+}
+
+/// `input - alpha * other`.
+#[native(sig = "(input: Tensor, other: Operand, alpha: Scalar = 1) -> Tensor")]
+fn sub(input: &Tensor, other: Operand, alpha: Scalar) -> Result<Tensor> {
+    with_scaled("sub", input, other, alpha, |other| input.sub(other))
+}
+
+/// Combines `input` with `alpha * other`, in the dtype that it would have without `alpha`.
+fn with_scaled(
+    op: &str,
+    input: &Tensor,
+    other: Operand,
+    alpha: Scalar,
+    combine: impl Fn(Operand) -> aner_runtime::Result<Tensor>,
+) -> Result<Tensor> {
+    let unscaled = combine(other)?;
+    let dtype = unscaled.dtype();
+    if alpha == Scalar::Int(1) {
+        return Ok(unscaled);
+    }
+    if alpha.dtype().is_float() && !dtype.is_float() {
+        return Err(error!("dtype", "{op}: alpha cannot be a Float, as the result is {dtype}"));
+    }
+    let other = match other {
+        Operand::Tensor(other) => other.to_dtype(dtype)?,
+        Operand::Scalar(number) => Tensor::full(&[], number, input.to_dtype(dtype)?.options())?,
+    };
+    Ok(combine((&other.mul(alpha)?.to_dtype(dtype)?).into())?)
+}
+
+/// `input / other`. With a `rounding_mode` of `"floor"` or `"trunc"`, the quotient is rounded down or toward zero.
+#[native(sig = "(input: Tensor, other: Operand, rounding_mode: String? = none) -> Tensor")]
+fn div(input: &Tensor, other: Operand, rounding_mode: Option<&str>) -> Result<Tensor> {
+    Ok(match rounding_mode {
+        None => input.div(other)?,
+        Some("floor") => input.floor_divide(other)?,
+        Some("trunc") => match input.floor_divide(other)? {
+            floored if floored.dtype().is_float() => input.div(other)?.trunc()?,
+            floored => floored.add(&floored.lt(0)?.bitwise_and(&input.remainder(other)?.ne(0)?)?)?,
+        },
+        Some(mode) => return Err(error!("value", "div: rounding_mode must be \"floor\" or \"trunc\", not \"{mode}\"")),
+    })
+}
+
+/// Rounds to `decimals` places. A tie goes to the even neighbour.
+#[native(sig = "(input: Tensor, decimals: Int = 0) -> Tensor")]
+fn round(input: &Tensor, decimals: i64) -> Result<Tensor> {
+    let dtype = input.dtype();
+    let scale = 10f64.powf(decimals.unsigned_abs() as f64);
+    Ok(match decimals {
+        0 => input.round()?,
+        _ if !dtype.is_float() => return Err(error!("dtype", "round: decimals needs floats, not {dtype}")),
+        1.. => input.to_dtype(dtype.widened())?.mul(scale)?.round()?.div(scale)?.to_dtype(dtype)?,
+        _ => input.to_dtype(dtype.widened())?.div(scale)?.round()?.mul(scale)?.to_dtype(dtype)?,
+    })
+}
+
+/// Brings each element within the bounds, of which there must be at least one.
+#[native(sig = "(input: Tensor, min: Operand? = none, max: Operand? = none) -> Tensor")]
+fn clamp(input: &Tensor, min: Option<Operand>, max: Option<Operand>) -> Result<Tensor> {
+    Ok(match (min, max) {
+        (Some(min), Some(max)) => input.clamp_min(min)?.clamp_max(max)?,
+        (Some(min), None) => input.clamp_min(min)?,
+        (None, Some(max)) => input.clamp_max(max)?,
+        (None, None) => return Err(error!("value", "clamp needs `min:`, `max:` or both")),
+    })
+}
+
+/// `input + weight * (end - input)`.
+#[native(sig = "(input: Tensor, end: Tensor, weight: Operand) -> Tensor")]
+fn lerp(input: &Tensor, end: &Tensor, weight: Operand) -> aner_runtime::Result<Tensor> {
+    input.lerp(end, weight)
+}
+
+/// Takes from `input` where the condition holds, and from `other` elsewhere.
+// The condition is an `Operand` so that this is not a method, which in PyTorch has its arguments in another order.
+#[native(sig = "(condition: Operand, input: Operand, other: Operand) -> Tensor")]
+fn r#where(condition: Operand, input: Operand, other: Operand) -> Result<Tensor> {
+    match condition {
+        Operand::Tensor(mask) => check_mask("where", mask)?,
+        Operand::Scalar(_) => {
+            return Err(error!("dtype", "where: the condition must be a tensor").with_help("use `if`"));
+        }
+    }
+    Ok(primitives::CHOOSE.apply(&[condition, input, other])?)
+}
+
+/// A copy with `value` where the mask holds.
+#[native(sig = "(input: Tensor, mask: Tensor, value: Operand) -> Tensor")]
+fn masked_fill(input: &Tensor, mask: &Tensor, value: Operand) -> Result<Tensor> {
+    check_mask("masked_fill", mask)?;
+    Ok(mask.choose(&one_value("masked_fill", value, input)?, input)?)
+}
+
+/// A number or a zero-dimensional tensor, in the dtype and on the device of `model`.
+pub(super) fn one_value(op: &str, value: Operand, model: &Tensor) -> Result<Tensor> {
+    match value {
+        Operand::Scalar(number) => Ok(Tensor::full(&[], number, model.options())?),
+        Operand::Tensor(tensor) if tensor.ndim() == 0 => Ok(tensor.to(model.device(), model.dtype())?),
+        Operand::Tensor(tensor) => {
+            Err(error!("shape", "{op} takes one value, not a tensor of shape {:?}", tensor.shape()))
+        }
+    }
+}
+
+fn check_mask(op: &str, mask: &Tensor) -> Result<()> {
+    match mask.dtype() {
+        DType::Bool => Ok(()),
+        other => {
+            Err(error!("dtype", "{op}: the mask must be Bool, not {other}").with_help("compare it, as in `mask != 0`"))
+        }
+    }
+}

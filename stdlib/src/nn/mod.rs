@@ -1,0 +1,31 @@
+//! `aner.nn`: tensors, gradients and layers. Each family of functions has a file.
+
+mod activations;
+mod creation;
+mod elementwise;
+mod gradients;
+mod in_place;
+mod indexing;
+mod linalg;
+mod losses;
+mod models;
+mod operators;
+mod profile;
+mod queries;
+mod random;
+mod reductions;
+mod selection;
+mod views;
+mod walk;
+
+/// Defines functions of one tensor that are the runtime's methods of the same names.
+macro_rules! unary_functions {
+    ($($(#[doc = $doc:tt])+ $name:ident,)*) => {$(
+        $(#[doc = $doc])+
+        #[crate::native::native(sig = "(input: Tensor) -> Tensor")]
+        fn $name(input: &aner_runtime::Tensor) -> aner_runtime::Result<aner_runtime::Tensor> {
+            input.$name()
+        }
+    )*};
+}
+use unary_functions;

@@ -1,0 +1,147 @@
+//! The methods and operators of strings. Lengths and positions count code points.
+
+use aner_bytecode::Sequence;
+use aner_compiler::library::Intrinsic;
+use aner_vm::{List, NativeCall, Str};
+
+use super::slice::Slice;
+use crate::native::{Result, error, native};
+use crate::text;
+
+/// The number of code points.
+#[native(sig = "(self: String) -> Int")]
+const LEN: Intrinsic = Intrinsic::Length(Sequence::String);
+
+/// Whether `part` occurs in the string.
+#[native(sig = "(self: String, part: String) -> Bool")]
+fn contains(text: &str, part: &str) -> bool {
+    text.contains(part)
+}
+
+/// Whether the string begins with `prefix`.
+#[native(sig = "(self: String, prefix: String) -> Bool")]
+fn starts_with(text: &str, prefix: &str) -> bool {
+    text.starts_with(prefix)
+}
+
+/// Whether the string ends with `suffix`.
+#[native(sig = "(self: String, suffix: String) -> Bool")]
+fn ends_with(text: &str, suffix: &str) -> bool {
+    text.ends_with(suffix)
+}
+
+/// Where `part` first occurs.
+#[native(sig = "(self: String, part: String) -> Int?")]
+fn find(text: &str, part: &str) -> Option<usize> {
+    text.find(part).map(|offset| text[..offset].chars().count())
+}
+
+/// The string with `new` in place of each `old`.
+#[native(sig = "(self: String, old: String, new: String) -> String")]
+fn replace(text: &str, old: &str, new: &str) -> Result<String> {
+    let count = text.matches(old).count();
+    let mut replaced = String::new();
+    text::reserve(&mut replaced, count.saturating_mul(new.len()).saturating_add(text.len() - count * old.len()))?;
+    for (position, kept) in text.split(old).enumerate() {
+        replaced.extend([if position == 0 { "" } else { new }, kept]);
+    }
+    Ok(replaced)
+}
+
+/// The string without `prefix`, if it begins with that.
+#[native(sig = "(self: String, prefix: String) -> String")]
+fn remove_prefix<'a>(text: &'a str, prefix: &str) -> &'a str {
+    text.strip_prefix(prefix).unwrap_or(text)
+}
+
+/// The string without `suffix`, if it ends with that.
+#[native(sig = "(self: String, suffix: String) -> String")]
+fn remove_suffix<'a>(text: &'a str, suffix: &str) -> &'a str {
+    text.strip_suffix(suffix).unwrap_or(text)
+}
+
+/// The parts between occurrences of `separator`. Without one, the words between runs of white space.
+#[native(sig = "(self: String, separator: String? = none) -> List[String]")]
+fn split<'a>(text: &'a str, separator: Option<&str>) -> Result<Vec<&'a str>> {
+    match separator {
+        None => Ok(text.split(is_space).filter(|word| !word.is_empty()).collect()),
+        Some("") => {
+            Err(error!("value", "cannot split at an empty separator").with_help("`chars` gives each character"))
+        }
+        Some(separator) => Ok(text.split(separator).collect()),
+    }
+}
+
+/// The lines, without their line ends.
+#[native(sig = "(self: String) -> List[String]")]
+fn lines(mut text: &str) -> Vec<&str> {
+    let is_line_end = |c| matches!(c, '\n'..='\r' | '\u{1c}'..='\u{1e}' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    let mut lines = Vec::new();
+    while !text.is_empty() {
+        let (line, rest) = text.split_once(is_line_end).unwrap_or((text, ""));
+        lines.push(line);
+        text = text[line.len()..].strip_prefix("\r\n").unwrap_or(rest);
+    }
+    lines
+}
+
+/// Each code point, as a string.
+#[native(sig = "(self: String) -> List[String]")]
+fn chars(call: &NativeCall, text: &str) -> Result<List> {
+    List::collect(call.result_type(), text.matches(|_| true))
+}
+
+/// The bytes of the string in UTF-8.
+#[native(sig = "(self: String) -> List[Int]")]
+fn bytes(call: &NativeCall, text: &str) -> Result<List> {
+    List::collect(call.result_type(), text.bytes().map(i64::from))
+}
+
+/// The string without white space at either end.
+#[native(sig = "(self: String) -> String")]
+fn trim(text: &str) -> &str {
+    text.trim_matches(is_space)
+}
+
+/// The string in lower case.
+#[native(sig = "(self: String) -> String")]
+fn lower(text: &str) -> String {
+    text.to_lowercase()
+}
+
+/// The string in upper case.
+#[native(sig = "(self: String) -> String")]
+fn upper(text: &str) -> String {
+    text.to_uppercase()
+}
+
+/// Python's white space: Unicode's, and the four separators of ASCII.
+fn is_space(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{1c}'..='\u{1f}')
+}
+
+#[native(private, sig = "(left: String, right: String) -> String")]
+fn string_concat(left: &Str, right: &Str) -> Result<Str> {
+    left.concat(right)
+}
+
+#[native(private, sig = "(text: String, count: Int) -> String")]
+fn string_repeat(text: &str, count: i64) -> Result<String> {
+    let mut repeated = String::new();
+    text::push_repeated(&mut repeated, text, count.max(0) as usize)?;
+    Ok(repeated)
+}
+
+#[native(private, sig = "(text: String, index: Int) -> String")]
+fn string_index(text: &Str, index: i64) -> Result<Str> {
+    text.character(index)
+}
+
+#[native(private, sig = "(text: String, start: Int?, stop: Int?, step: Int?) -> String")]
+fn string_slice(text: &Str, start: Option<i64>, stop: Option<i64>, step: Option<i64>) -> Result<Str> {
+    let slice = Slice::new(text.char_count(), start, stop, step)?;
+    match slice.as_run() {
+        Some(run) => Str::try_new(text.substring(run)),
+        None => Str::try_new(&slice.positions().map(|at| text.substring(at..at + 1)).collect::<String>()),
+    }
+}
