@@ -1,0 +1,77 @@
+//! The command line.
+
+use std::path::{Path, PathBuf};
+
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Args, Parser, Subcommand};
+
+use crate::settings::Settings;
+
+/// A statically typed language for tensors and machine learning
+#[derive(Parser)]
+#[command(name = "aner", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a program, or a notebook's cells in order
+    #[command(
+        after_help = "Each option is also a variable, such as ANER_DEVICE or ANER_DENY_WARNINGS. The option wins."
+    )]
+    Run(Run),
+    /// Check programs without running them
+    Check(Check),
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// An .aner file, an .ipynb notebook, or - for standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// What the program gets from `sys.args()`
+    #[arg(last = true)]
+    pub args: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// .aner files, .ipynb notebooks, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Treat a warning as a compile error
+    #[arg(long)]
+    pub deny_warnings: bool,
+}
+
+/// Exits with status 2 on wrong usage.
+pub fn parse() -> Command {
+    let mut error = match Arguments::try_parse() {
+        Ok(arguments) => return arguments.command,
+        Err(error) => error,
+    };
+    if let Some(tip) = tip(&error) {
+        error.remove(ContextKind::SuggestedSubcommand);
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error.exit()
+}
+
+/// For the habits of `python FILE ARGS`.
+fn tip(error: &clap::Error) -> Option<String> {
+    let running = std::env::args_os().nth(1).is_some_and(|command| command == "run");
+    match error.kind() {
+        ErrorKind::InvalidSubcommand => {
+            let word = error.get(ContextKind::InvalidSubcommand)?.to_string();
+            Path::new(&word).extension().map(|_| format!("to run a file, write 'aner run {word}'"))
+        }
+        ErrorKind::UnknownArgument if running => {
+            let word = error.get(ContextKind::InvalidArg)?;
+            Some(format!("the program's own arguments go after '--': 'aner run FILE -- {word}'"))
+        }
+        _ => None,
+    }
+}

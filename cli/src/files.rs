@@ -1,0 +1,84 @@
+//! Reads a program's source from disk: its entry file, and the modules that it imports.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use aner_compiler::{LoadError, ModuleLoader, SourceText};
+use aner_source::{Diagnostic, MAX_SOURCE_BYTES, decode, nearest_name};
+
+/// `-` is standard input.
+pub fn read_entry(path: &Path) -> Result<SourceText, Diagnostic> {
+    if path == "-" { read_from("<stdin>".into(), io::stdin().lock(), 0) } else { read(path) }
+}
+
+/// Looks modules up from the entry file's folder.
+pub struct Modules {
+    folder: PathBuf,
+}
+
+impl Modules {
+    pub fn beside(entry: &Path) -> Self {
+        Self { folder: folder_of(entry).to_owned() }
+    }
+}
+
+impl ModuleLoader for Modules {
+    fn load(&self, path: &[&str]) -> Result<SourceText, LoadError> {
+        let file = self.folder.join(path.iter().collect::<PathBuf>()).with_extension("aner");
+        read(&file).map_err(|error| LoadError { message: error.message, help: error.help })
+    }
+}
+
+/// Empty for the current folder, so that joining to it adds no `./`.
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
+fn read(path: &Path) -> Result<SourceText, Diagnostic> {
+    let name = path.display().to_string();
+    let file = File::open(path).map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => Diagnostic::error("missing-file", format!("there is no file `{name}`"))
+            .maybe_help(similar_file(path).map(|similar| format!("did you mean `{}`?", similar.display()))),
+        _ => unreadable(&name, &cause),
+    })?;
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    read_from(name, file, size)
+}
+
+fn read_from(name: String, reader: impl Read, size: u64) -> Result<SourceText, Diagnostic> {
+    // One byte more than the limit is enough to refuse a file, and ends an endless one.
+    let most = MAX_SOURCE_BYTES as u64 + 1;
+    let mut bytes = Vec::new();
+    bytes
+        .try_reserve(size.min(most) as usize)
+        .map_err(io::Error::from)
+        .and_then(|()| reader.take(most).read_to_end(&mut bytes))
+        .map_err(|cause| unreadable(&name, &cause))?;
+    match decode(bytes) {
+        Ok(text) => Ok(SourceText { name, text }),
+        Err(problem) => Err(Diagnostic::error("unreadable-file", format!("`{name}` {problem}")).help(problem.help())),
+    }
+}
+
+fn unreadable(name: &str, cause: &io::Error) -> Diagnostic {
+    let message = match cause.kind() {
+        io::ErrorKind::IsADirectory => format!("`{name}` is a folder, not a file"),
+        _ => format!("cannot read `{name}`: {cause}"),
+    };
+    Diagnostic::error("unreadable-file", message)
+}
+
+/// A program in the same folder, whose name is nearly the same or differs only in its extension.
+fn similar_file(missing: &Path) -> Option<PathBuf> {
+    let folder = folder_of(missing);
+    let neighbours =
+        fs::read_dir(Path::new(".").join(folder)).ok()?.flatten().map(|entry| folder.join(entry.file_name()));
+    let is_program =
+        |path: &PathBuf| path.extension().is_some_and(|extension| extension == "aner" || extension == "ipynb");
+    let programs: Vec<PathBuf> = neighbours.filter(|path| is_program(path) && path != missing).collect();
+    let stems = || programs.iter().filter_map(|path| path.file_stem()?.to_str());
+    let wanted = missing.file_stem()?.to_str()?;
+    let stem = stems().find(|stem| *stem == wanted).or_else(|| nearest_name(wanted, stems()))?;
+    programs.iter().find(|path| path.file_stem().is_some_and(|own| own == stem)).cloned()
+}

@@ -1,0 +1,74 @@
+//! The process's standard streams and Ctrl-C, as a session's front end.
+
+mod input;
+mod output;
+mod signals;
+
+use std::cell::RefCell;
+use std::io::{self, IsTerminal, Write};
+
+use aner_source::{Diagnostic, Renderer, SourceMap};
+use aner_stdlib::Stream;
+pub use signals::{handle_ctrl_c, while_program_runs};
+
+use crate::halt::Halt;
+use crate::session::Frontend;
+
+#[derive(Default)]
+pub struct Terminal {
+    input: RefCell<input::Lines>,
+}
+
+impl Frontend for Terminal {
+    fn write(&self, stream: Stream, text: &str) -> io::Result<()> {
+        match stream {
+            Stream::Output => output::write(text),
+            Stream::Error => write_error(text),
+        }
+    }
+
+    fn read_line(&self) -> io::Result<Option<String>> {
+        self.input.borrow_mut().read()
+    }
+
+    fn has_colour(&self) -> bool {
+        has_colour()
+    }
+}
+
+fn has_colour() -> bool {
+    io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Standard output goes first, so that the two streams keep their order where they meet.
+fn write_error(text: &str) -> io::Result<()> {
+    output::flush();
+    io::stderr().write_all(text.as_bytes())
+}
+
+/// Says why a command stopped, unless that has been said.
+pub fn report(halt: &Halt) {
+    let text = match halt {
+        Halt::Usage(error) | Halt::Failure(error) => {
+            Renderer { sources: &SourceMap::default(), colour: has_colour() }.diagnostic(error)
+        }
+        Halt::Interrupted => "interrupted\n".into(),
+        Halt::CompileError | Halt::RunTimeError | Halt::Exit(_) => return,
+    };
+    // There is nowhere to report a failure to report.
+    let _ = write_error(&text);
+}
+
+/// Ends the process. Output that could not be written is a failure, unless its reader has simply gone.
+pub fn exit(outcome: Result<(), Halt>) -> ! {
+    let halt = match (outcome.err().unwrap_or(Halt::Exit(0)), output::finish()) {
+        (Halt::Exit(0), Err(cause)) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Halt::Failure(Diagnostic::error("io", format!("cannot write to standard output: {cause}")))
+        }
+        (halt, _) => halt,
+    };
+    report(&halt);
+    std::process::exit(halt.status())
+}

@@ -1,0 +1,27 @@
+//! Tests the `aner` command from outside. `tests/README.md` says how to add a test.
+
+/// Makes a trial of each function, named after its module and itself.
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            let module = module_path!().rsplit("::").next().unwrap_or_default();
+            vec![$(libtest_mimic::Trial::test(format!("{module}/{}", stringify!($test)), || {
+                $test();
+                Ok(())
+            })),*]
+        }
+    };
+}
+
+mod command_line;
+mod expectations;
+mod limits;
+mod notebooks;
+mod programs;
+mod runner;
+mod streams;
+
+fn main() {
+    let trials = [programs::trials(), command_line::trials(), notebooks::trials(), streams::trials(), limits::trials()];
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
+}

@@ -1,0 +1,123 @@
+//! Starts `aner` in a known environment, and never lets it outlive its test.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+/// Only turns a hang into a failure.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn aner(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aner"));
+    command.args(arguments).current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"ANER_")) {
+        command.env_remove(name);
+    }
+    command
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Outcome {
+    /// Absent if a signal ended the process.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn assert_prints(&self, stdout: &str) {
+        assert_eq!((self.status, self.stdout.as_str(), self.stderr.as_str()), (Some(0), stdout, ""));
+    }
+
+    #[track_caller]
+    pub fn assert_fails(&self, status: i32, mentions: &[&str]) {
+        assert_eq!(self.status, Some(status), "{:.2000}", self.stderr);
+        for text in mentions {
+            assert!(self.stderr.contains(text), "standard error lacks {text:?}:\n{:.2000}", self.stderr);
+        }
+    }
+}
+
+pub struct Running(pub Child);
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        Self(command.spawn().expect("aner starts"))
+    }
+
+    /// Waits for the process to end, and collects whichever of its streams have not been taken.
+    pub fn finish(mut self) -> Outcome {
+        let (stdout, stderr) = (collect(self.0.stdout.take()), collect(self.0.stderr.take()));
+        let started = Instant::now();
+        let status = loop {
+            if let Some(status) = self.0.try_wait().unwrap() {
+                break status;
+            }
+            assert!(started.elapsed() < PATIENCE, "aner did not end");
+            thread::sleep(Duration::from_millis(1));
+        };
+        Outcome { status: status.code(), stdout: stdout.join().unwrap(), stderr: stderr.join().unwrap() }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+fn collect(stream: Option<impl Read + Send + 'static>) -> thread::JoinHandle<String> {
+    thread::spawn(|| {
+        let mut bytes = Vec::new();
+        stream.map(|mut stream| stream.read_to_end(&mut bytes)).transpose().unwrap();
+        String::from_utf8(bytes).expect("aner writes UTF-8")
+    })
+}
+
+/// `input` must fit in a pipe's buffer.
+pub fn run(command: &mut Command, input: &[u8]) -> Outcome {
+    let mut running = Running::start(command);
+    // A program need not read its input.
+    let _ = running.0.stdin.take().unwrap().write_all(input);
+    running.finish()
+}
+
+/// A temporary folder to run in.
+pub struct Project(TempDir);
+
+impl Project {
+    pub fn with(name: &str, content: impl AsRef<[u8]>) -> Self {
+        Self(TempDir::new().unwrap()).and(name, content)
+    }
+
+    pub fn and(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        aner(self.0.path(), arguments)
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        run(&mut self.command(arguments), b"")
+    }
+}
+
+/// Runs a program as `main.aner` in both tiers, which must agree.
+#[track_caller]
+pub fn run_source(source: impl AsRef<[u8]>) -> Outcome {
+    let project = Project::with("main.aner", source);
+    let [interpreted, compiled] = ["off", "always"].map(|jit| project.run(&["run", "main.aner", "--jit", jit]));
+    assert_eq!(interpreted, compiled, "the JIT changed the outcome");
+    interpreted
+}
