@@ -1,10 +1,19 @@
 //! Checks Aner programs and lowers them to bytecode. It opens no files, and knows nothing of the VM.
+//!
+//! Its walks are recursive and their depth is bounded, but the deepest programs need a stack of some 100 MB.
 
+mod check;
+mod hir;
+mod items;
 pub mod library;
+mod lower;
+mod types;
 
 use aner_bytecode::{FunctionId, Program};
 use aner_source::{Diagnostic, SourceMap};
+use check::Checker;
 use library::Library;
+use lower::Lowering;
 
 /// Finds the user's modules.
 pub trait ModuleLoader {
@@ -31,28 +40,38 @@ pub struct Compiled {
 }
 
 /// Compiles a program, or one cell after another.
-pub struct Compiler {}
+pub struct Compiler {
+    checker: Checker,
+    lowering: Lowering,
+}
 
 impl Compiler {
-    pub fn new(_library: Box<dyn Library>, _loader: Box<dyn ModuleLoader>) -> Self {
-        todo!()
+    pub fn new(library: Box<dyn Library>, loader: Box<dyn ModuleLoader>) -> Self {
+        Compiler { checker: Checker::new(library, loader), lowering: Lowering::default() }
     }
 
-    /// Adds a file or a cell to the program. It sees what earlier ones declared.
-    pub fn compile(&mut self, _source: SourceText) -> Compiled {
-        todo!()
+    /// Adds a file or a cell to the program. It sees what earlier ones declared. If it fails, it changes nothing.
+    pub fn compile(&mut self, source: SourceText) -> Compiled {
+        let before = self.checker.snapshot();
+        let module = self.checker.check_cell(source);
+        let entry = if self.checker.has_errors() { None } else { self.lowering.lower_cell(&mut self.checker, module) };
+        if entry.is_none() {
+            self.checker.restore(before);
+        }
+        Compiled { entry, diagnostics: self.checker.take_diagnostics() }
     }
 
     /// Checks every function of every library module, reached or not.
     pub fn check_library(&mut self) -> Vec<Diagnostic> {
-        todo!()
+        self.checker.check_library();
+        self.checker.take_diagnostics()
     }
 
     pub fn program(&self) -> &Program {
-        todo!()
+        &self.lowering.program
     }
 
     pub fn sources(&self) -> &SourceMap {
-        todo!()
+        &self.checker.sources
     }
 }

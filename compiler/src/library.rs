@@ -14,6 +14,12 @@ use aner_bytecode::{FloatOp, FloatUnaryOp, IntOp, IntUnaryOp, NativeId, Sequence
 pub const PRELUDE: &str = "aner.prelude";
 pub const TENSOR_MODULE: &str = "aner.nn";
 
+/// Functions of [`TENSOR_MODULE`] that take a tensor first, but would mislead as methods.
+pub(crate) const NOT_METHODS: &[&str] = &["where"];
+
+/// Library functions whose tensor result may be dropped without a warning.
+pub(crate) const CALLED_FOR_EFFECT: &[&str] = &["clip_grad_norm"];
+
 pub trait Library {
     /// The paths that a program can import, such as `aner.nn`.
     fn module_paths(&self) -> Vec<&'static str>;

@@ -1,0 +1,251 @@
+//! Loads modules, and enters what each declares into its scope.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use aner_source::{Diagnostic, Origin, SourceFile, Span, nearest_name};
+use aner_syntax::ast::{self, Ident, StmtKind};
+
+use super::Checker;
+use super::patterns::bound_names;
+use crate::SourceText;
+use crate::items::{
+    DeclId, DeclaredItem, FnId, Function, FunctionKind, Item, Lazy, Module, ModuleId, Place, TopStatement, TypeDecl,
+    Variable,
+};
+
+const MAX_IMPORT_DEPTH: usize = 1000;
+
+/// The functions and types of one file.
+#[derive(Default)]
+struct Declared {
+    functions: Vec<FnId>,
+    types: Vec<DeclId>,
+}
+
+impl Checker {
+    /// Adds a file or a cell to the entry module, and checks all of it.
+    pub fn check_cell(&mut self, source: SourceText) -> ModuleId {
+        let module = &mut self.items[self.entry];
+        module.statements.clear();
+        module.positions.start = module.positions.end;
+        self.check_user_file(self.entry, source);
+        self.entry
+    }
+
+    pub fn check_library(&mut self) {
+        for path in [crate::library::PRELUDE].into_iter().chain(self.library.module_paths()) {
+            let Some(module) = self.library_module(path) else { continue };
+            let mut declared = Declared::default();
+            for name in self.names_in(module) {
+                match self.item_in(module, &name).map(|declared| declared.item) {
+                    Some(Item::Functions(functions)) => declared.functions.extend(functions),
+                    Some(Item::Type(decl)) => declared.types.push(decl),
+                    Some(Item::Module(_) | Item::Broken) | None => {}
+                }
+            }
+            self.check_declared(module, &declared);
+        }
+    }
+
+    fn check_user_file(&mut self, module: ModuleId, source: SourceText) {
+        self.loading.push(module);
+        let file = SourceFile { name: source.name, text: Cow::Owned(source.text), origin: Origin::User };
+        let declared = self.declare_file(module, file);
+        self.loading.pop();
+        self.check_declared(module, &declared);
+    }
+
+    fn check_declared(&mut self, module: ModuleId, declared: &Declared) {
+        for statement in self.items[module].statements.clone() {
+            self.statement_body(statement);
+        }
+        for &decl in &declared.types {
+            self.check_type_decl(decl);
+        }
+        self.check_functions(&declared.functions);
+    }
+
+    /// Parses a library module on first use. Its bodies are checked only when they are reached.
+    pub fn library_module(&mut self, path: &str) -> Option<ModuleId> {
+        if let Some(&module) = self.modules.get(path) {
+            return Some(module);
+        }
+        let mut contents = self.library.module(path)?;
+        contents.natives.sort_by_key(|native| native.name);
+        let module = Module { path: path.to_owned(), is_library: true, natives: contents.natives, ..Module::default() }
+            .add_to(&mut self.items);
+        self.modules.insert(path.to_owned(), module);
+        for (name, text) in contents.sources {
+            let file = SourceFile { name: name.to_owned(), text: Cow::Borrowed(text), origin: Origin::Library };
+            self.declare_file(module, file);
+        }
+        self.library_modules.push(module);
+        Some(module)
+    }
+
+    fn declare_file(&mut self, module: ModuleId, file: SourceFile) -> Declared {
+        let id = self.sources.add(file);
+        let (tree, diagnostics) = aner_syntax::parse_module(id, &self.sources.file(id).text);
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            self.files_with_syntax_errors.push(id);
+        }
+        self.diagnostics.extend(diagnostics);
+        let tree = Rc::new(tree);
+        let mut declared = Declared::default();
+        for (index, statement) in tree.statements.iter().enumerate() {
+            let place = Place { module, position: self.items[module].positions.end };
+            self.items[module].positions.end += 1;
+            match &statement.kind {
+                StmtKind::Function(function) => {
+                    let id = self.add_written_function(function, place, None);
+                    self.declare_item(place, &function.name, Item::Functions(vec![id]));
+                    declared.functions.push(id);
+                }
+                StmtKind::Type(syntax) => {
+                    let decl = TypeDecl { syntax: syntax.clone(), place, members: None }.add_to(&mut self.items);
+                    self.declare_item(place, &syntax.name, Item::Type(decl));
+                    declared.types.push(decl);
+                }
+                _ => self.declare_statement(place, &tree, index),
+            }
+        }
+        declared
+    }
+
+    pub(super) fn add_written_function(
+        &mut self,
+        syntax: &Rc<ast::Function>,
+        place: Place,
+        owner: Option<DeclId>,
+    ) -> FnId {
+        Function {
+            name: syntax.name.name.clone(),
+            span: syntax.name.span,
+            place,
+            public: syntax.public || owner.is_some(),
+            owner,
+            kind: FunctionKind::Written(syntax.clone()),
+            signature: None,
+            body: None,
+        }
+        .add_to(&mut self.items)
+    }
+
+    fn declare_statement(&mut self, place: Place, file: &Rc<ast::Module>, index: usize) {
+        let statement = TopStatement {
+            place,
+            file: file.clone(),
+            index,
+            variables: Vec::new(),
+            imported: None,
+            body: Lazy::Pending,
+        }
+        .add_to(&mut self.items);
+        match &file.statements[index].kind {
+            StmtKind::Import { path, alias } => {
+                let imported = self.import(path);
+                let name = alias.as_ref().or(path.last()).expect("an import has a path");
+                self.declare_item(place, name, imported.map_or(Item::Broken, Item::Module));
+                // The library's modules all run before the program.
+                if imported.is_none_or(|module| self.items[module].is_library) {
+                    return;
+                }
+                self.items[statement].imported = imported;
+            }
+            StmtKind::Let(ast::Let { public, mutable, pattern, .. }) => {
+                for Ident { name, span } in bound_names(pattern) {
+                    let variable =
+                        Variable { name: name.clone(), span, public: *public, mutable: *mutable, statement, ty: None }
+                            .add_to(&mut self.items);
+                    self.items[statement].variables.push(variable);
+                    self.items[place.module].names.entry(name).or_default().variables.push(variable);
+                }
+            }
+            _ => {}
+        }
+        self.items[place.module].statements.push(statement);
+    }
+
+    fn declare_item(&mut self, place: Place, name: &Ident, item: Item) {
+        let module = &mut self.items[place.module];
+        let cell_start = module.positions.start;
+        let slot = &mut module.names.entry(name.name.clone()).or_default().item;
+        let Some(earlier) = slot.as_mut().filter(|earlier| earlier.position >= cell_start) else {
+            *slot = Some(DeclaredItem { item, position: place.position, span: name.span });
+            return;
+        };
+        match (&mut earlier.item, item) {
+            (Item::Functions(overloads), Item::Functions(new)) => overloads.extend(new),
+            (earlier, item) if *earlier == item => {}
+            _ => {
+                let diagnostic = declared_twice(name, earlier.span);
+                self.report(diagnostic);
+            }
+        }
+    }
+
+    fn import(&mut self, path: &[Ident]) -> Option<ModuleId> {
+        let span = path[0].span.to(path[path.len() - 1].span);
+        let parts: Vec<&str> = path.iter().map(|part| &*part.name).collect();
+        let dotted = parts.join(".");
+        if parts[0] == "aner" {
+            return self.import_from_library(&dotted, span);
+        }
+        if let Some(&module) = self.modules.get(&dotted) {
+            return self.unless_cyclic(module, span);
+        }
+        if self.loading.len() > MAX_IMPORT_DEPTH {
+            let message = format!("imports nest more than {MAX_IMPORT_DEPTH} deep");
+            self.report(Diagnostic::error("too-deep", message).label(span, "the limit is passed here"));
+            return None;
+        }
+        match self.loader.load(&parts) {
+            Ok(source) => {
+                let module = Module { path: dotted.clone(), ..Module::default() }.add_to(&mut self.items);
+                self.modules.insert(dotted, module);
+                self.check_user_file(module, source);
+                Some(module)
+            }
+            Err(error) => {
+                let help = super::hints::for_import(&parts, &self.library.module_paths()).or(error.help);
+                self.report(
+                    Diagnostic::error("missing-module", error.message).label(span, "imported here").maybe_help(help),
+                );
+                None
+            }
+        }
+    }
+
+    fn import_from_library(&mut self, path: &str, span: Span) -> Option<ModuleId> {
+        let paths = self.library.module_paths();
+        if paths.contains(&path) {
+            return self.library_module(path);
+        }
+        let help = match nearest_name(path, &paths) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!("the library's modules are {}", paths.join(", ")),
+        };
+        let message = format!("the library has no module `{path}`");
+        self.report(Diagnostic::error("missing-module", message).label(span, "no such module").help(help));
+        None
+    }
+
+    fn unless_cyclic(&mut self, module: ModuleId, span: Span) -> Option<ModuleId> {
+        let Some(start) = self.loading.iter().position(|&loading| loading == module) else { return Some(module) };
+        let chain: Vec<&str> =
+            self.loading[start..].iter().chain([&module]).map(|&link| self.items[link].path.as_str()).collect();
+        let diagnostic =
+            Diagnostic::error("import-cycle", format!("these imports form a cycle: {}", chain.join(" → ")))
+                .label(span, "this closes the cycle")
+                .help("move what the modules share into one that imports none of them");
+        self.report(diagnostic);
+        None
+    }
+}
+
+pub(super) fn declared_twice(name: &Ident, earlier: Span) -> Diagnostic {
+    Diagnostic::error("duplicate-name", format!("`{}` is declared twice", name.name))
+        .label(name.span, "declared again here")
+        .label(earlier, "first declared here")
+}

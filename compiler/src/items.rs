@@ -1,0 +1,282 @@
+//! What a program declares: modules, functions, types and top-level variables.
+//!
+//! Signatures, field types and bodies are worked out when first asked for, so a program pays only for the part of
+//! the library that it reaches, and declarations can come in any order.
+
+use std::rc::Rc;
+
+use aner_source::Span;
+use aner_syntax::ast::{self, Name};
+use rustc_hash::FxHashMap;
+
+use crate::hir::{Body, LocalId, ShapeRule};
+use crate::library::NativeDeclaration;
+use crate::types::Ty;
+
+macro_rules! item_tables {
+    ($($field:ident: $id:ident => $item:ident,)*) => {
+        #[derive(Default)]
+        pub struct Items {
+            $($field: Vec<$item>,)*
+        }
+
+        $(
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+            pub struct $id(u32);
+
+            impl $item {
+                pub fn add_to(self, items: &mut Items) -> $id {
+                    items.$field.push(self);
+                    $id(items.$field.len() as u32 - 1)
+                }
+            }
+
+            impl std::ops::Index<$id> for Items {
+                type Output = $item;
+                fn index(&self, id: $id) -> &$item {
+                    &self.$field[id.0 as usize]
+                }
+            }
+
+            impl std::ops::IndexMut<$id> for Items {
+                fn index_mut(&mut self, id: $id) -> &mut $item {
+                    &mut self.$field[id.0 as usize]
+                }
+            }
+        )*
+    };
+}
+
+item_tables! {
+    modules: ModuleId => Module,
+    statements: StatementId => TopStatement,
+    functions: FnId => Function,
+    decls: DeclId => TypeDecl,
+    variables: VariableId => Variable,
+    defaults: DefaultId => DefaultValue,
+    type_params: TypeParamId => TypeParam,
+}
+
+/// Something that is worked out once, on demand.
+#[derive(Clone, Default)]
+pub enum Lazy<T> {
+    #[default]
+    Pending,
+    Working,
+    Done(T),
+}
+
+/// Where something is declared, which decides the top-level variables that it sees.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub module: ModuleId,
+    /// The number of top-level statements before it, counted through all the cells of a session.
+    pub position: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Module {
+    /// As it is imported.
+    pub path: String,
+    pub is_library: bool,
+    pub names: FxHashMap<Name, Bindings>,
+    /// Sorted by name. They enter `names` when first looked up.
+    pub natives: Vec<NativeDeclaration>,
+    /// The top-level code of the file, or of the latest cell.
+    pub statements: Vec<StatementId>,
+    /// The positions of the statements of the file, or of the latest cell.
+    pub positions: std::ops::Range<u32>,
+}
+
+/// Everything at the top level of a module that has one name.
+#[derive(Clone, Default)]
+pub struct Bindings {
+    /// In order; each shadows the one before.
+    pub variables: Vec<VariableId>,
+    pub item: Option<DeclaredItem>,
+    pub has_natives: bool,
+}
+
+#[derive(Clone)]
+pub struct DeclaredItem {
+    pub item: Item,
+    pub position: u32,
+    pub span: Span,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Item {
+    Functions(Vec<FnId>),
+    Type(DeclId),
+    Module(ModuleId),
+    /// An import that failed.
+    Broken,
+}
+
+pub struct TopStatement {
+    pub place: Place,
+    pub file: Rc<ast::Module>,
+    pub index: usize,
+    pub variables: Vec<VariableId>,
+    pub imported: Option<ModuleId>,
+    pub body: Lazy<Rc<Body>>,
+}
+
+/// A top-level `let` or `var`.
+pub struct Variable {
+    pub name: Name,
+    pub span: Span,
+    pub public: bool,
+    pub mutable: bool,
+    pub statement: StatementId,
+    pub ty: Option<Ty>,
+}
+
+pub struct Function {
+    pub name: Name,
+    pub span: Span,
+    pub place: Place,
+    pub public: bool,
+    pub owner: Option<DeclId>,
+    pub kind: FunctionKind,
+    pub signature: Option<Rc<Signature>>,
+    pub body: Option<Rc<Body>>,
+}
+
+/// Everything that can be called by name, so that labels, defaults and overloads work alike for all.
+#[derive(Clone)]
+pub enum FunctionKind {
+    Written(Rc<ast::Function>),
+    Native(NativeDeclaration),
+    /// The method at this position in its interface.
+    Dispatched(Rc<ast::Function>, u32),
+    /// Builds a struct from its fields.
+    Fields,
+    /// Builds a struct, and hands it to this `init`.
+    Init(FnId),
+    Variant(u32),
+}
+
+pub struct Signature {
+    /// Those of the type that it belongs to come first.
+    pub type_params: Vec<TypeParamId>,
+    pub params: Vec<Parameter>,
+    pub result: Ty,
+}
+
+impl Signature {
+    pub fn is_method(&self) -> bool {
+        self.params.first().is_some_and(|param| &*param.name == "self")
+    }
+}
+
+#[derive(Clone)]
+pub struct Parameter {
+    /// Empty for the parameter of a function value.
+    pub name: Name,
+    pub ty: Ty,
+    pub default: Option<Fallback>,
+    /// What the caller checks. A written function checks its own shapes.
+    pub shape: Option<Rc<ShapeRule>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fallback {
+    Value(DefaultId),
+    /// The default of a function declared in a block: a closure, since it may read that block's variables.
+    Closure(LocalId),
+}
+
+pub struct DefaultValue {
+    pub place: Place,
+    pub type_params: Vec<TypeParamId>,
+    pub list: ParamList,
+    pub index: usize,
+    /// Absent for a field whose type comes from this value.
+    pub ty: Option<Ty>,
+    pub body: Lazy<Rc<Body>>,
+}
+
+/// A list of parameters or fields in the syntax tree.
+#[derive(Clone)]
+pub enum ParamList {
+    Function(Rc<ast::Function>),
+    Native(Rc<ast::Signature>),
+    /// A struct's fields, or those of an enum's variant.
+    Record(Rc<ast::TypeDecl>, usize),
+}
+
+impl ParamList {
+    pub fn params(&self) -> Vec<&ast::Param> {
+        match self {
+            ParamList::Function(function) => function.signature.params.iter().collect(),
+            ParamList::Native(signature) => signature.params.iter().collect(),
+            ParamList::Record(decl, variant) => match &decl.kind {
+                ast::TypeDeclKind::Struct(fields) => fields.iter().map(|field| &field.param).collect(),
+                ast::TypeDeclKind::Enum(variants) => variants[*variant].fields.iter().collect(),
+                ast::TypeDeclKind::Interface => Vec::new(),
+            },
+        }
+    }
+}
+
+pub struct TypeDecl {
+    pub syntax: Rc<ast::TypeDecl>,
+    pub place: Place,
+    /// Filled when the type is first used.
+    pub members: Option<Rc<Members>>,
+}
+
+impl TypeDecl {
+    pub fn name(&self) -> &Name {
+        &self.syntax.name.name
+    }
+
+    pub fn is_interface(&self) -> bool {
+        matches!(self.syntax.kind, ast::TypeDeclKind::Interface)
+    }
+
+    pub fn variants(&self) -> Option<&[ast::Variant]> {
+        match &self.syntax.kind {
+            ast::TypeDeclKind::Enum(variants) => Some(variants),
+            _ => None,
+        }
+    }
+
+    pub fn fields(&self) -> &[ast::Field] {
+        match &self.syntax.kind {
+            ast::TypeDeclKind::Struct(fields) => fields,
+            _ => &[],
+        }
+    }
+}
+
+pub struct Members {
+    pub type_params: Vec<TypeParamId>,
+    /// One list for a struct, and one for each variant of an enum.
+    pub records: Vec<Vec<Field>>,
+    /// A struct's ways to be built, or an enum's variants.
+    pub constructors: Vec<FnId>,
+    /// Without `init`.
+    pub methods: Vec<FnId>,
+}
+
+#[derive(Clone)]
+pub struct Field {
+    pub name: Name,
+    /// Absent if it comes from the default.
+    pub ty: Option<Ty>,
+    pub default: Option<DefaultId>,
+}
+
+pub struct TypeParam {
+    pub name: Name,
+    pub bound: Option<Bound>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    Equatable,
+    Ordered,
+    TensorData,
+}
