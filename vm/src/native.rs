@@ -48,7 +48,13 @@ impl Import {
     /// # Safety
     /// `arguments` holds the parameters' words, and `results`, which does not overlap it, has room for the result's.
     #[inline]
-    pub unsafe fn call(&self, machine: &Machine, arguments: *const Word, results: *mut Word, span: &Span) -> NativeResult {
+    pub unsafe fn call(
+        &self,
+        machine: &Machine,
+        arguments: *const Word,
+        results: *mut Word,
+        span: &Span,
+    ) -> NativeResult {
         (self.function)(&NativeCall { machine, import: self, arguments, results, span })
     }
 }

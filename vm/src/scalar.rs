@@ -103,6 +103,7 @@ pub fn float(op: FloatOp, a: f64, b: f64) -> f64 {
         FloatOp::Divide => a / b,
         FloatOp::FloorDivide => floor_divide(a, b),
         FloatOp::Remainder => remainder(a, b),
+        FloatOp::Power if b == 2.0 => a * a,
         FloatOp::Power => a.powf(b),
         FloatOp::Min => std::hint::select_unpredictable(b < a, b, a),
         FloatOp::Max => std::hint::select_unpredictable(b > a, b, a),

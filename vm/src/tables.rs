@@ -4,15 +4,16 @@ use std::cell::{Cell, OnceCell};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use aner_bytecode::{Constant, Function, Kind, NativeId, Program};
+use aner_bytecode::{Constant, Function, Kind, NativeId, Program, TypeKind};
+use rustc_hash::FxHashSet;
 
+use crate::NativeFn;
 use crate::heap::{self, Reference, Str, Word};
 use crate::jit::Compiled;
 use crate::machine::Machine;
 use crate::native::Import;
 use crate::stack::Stack;
 use crate::types::{self, Ty};
-use crate::NativeFn;
 
 #[derive(Default)]
 pub(crate) struct Tables {
@@ -28,6 +29,8 @@ pub(crate) struct Tables {
     pub declared: Vec<Cell<Word>>,
     /// Indices into `functions`.
     pub methods: Vec<Word>,
+    /// The position and kind of each word that some variant has.
+    pub variant_words: FxHashSet<(usize, Kind)>,
 }
 
 pub(crate) struct Loaded {
@@ -56,8 +59,19 @@ impl Tables {
         stack: Stack,
         machine: &Weak<Machine>,
     ) {
+        for info in &program.types[self.types.len()..] {
+            if let TypeKind::Variant(record) = &info.kind {
+                self.variant_words.extend(record.words.iter().copied().enumerate());
+            }
+        }
         types::load_types(&mut self.types, &program.types, machine);
         for function in &program.functions[self.functions.len()..] {
+            if cfg!(debug_assertions) {
+                program.verify(function).unwrap_or_else(|fault| panic!("{fault}"));
+            }
+            if std::env::var_os("DUMPBC").is_some() {
+                eprintln!("#{} {function}", self.functions.len());
+            } //DEBUG
             self.functions.push(Loaded {
                 index: self.functions.len() as u32,
                 bytecode: function.clone(),

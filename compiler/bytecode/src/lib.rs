@@ -11,11 +11,13 @@
 //! [`Site::on_error`]. The code there releases what the frame no longer needs, and ends in a `Catch` or a
 //! `Propagate`. So neither tier needs unwinding tables.
 
+mod display;
 mod flow;
 mod instruction;
 mod operators;
 mod program;
 mod types;
+mod verify;
 
 pub use flow::{BasicBlock, Flow};
 pub use instruction::{Call, Callee, Instruction, Pc, Reg, TensorElement};

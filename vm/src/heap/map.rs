@@ -213,7 +213,9 @@ impl Map {
             let entry = table.entries[next + 1..].as_ptr();
             next += stride;
             // SAFETY: a live entry holds a key and then a value.
-            Some(unsafe { (Value::at(key, entry).to_owned(), Value::at(value, entry.add(key.words().len())).to_owned()) })
+            Some(unsafe {
+                (Value::at(key, entry).to_owned(), Value::at(value, entry.add(key.words().len())).to_owned())
+            })
         })
     }
 

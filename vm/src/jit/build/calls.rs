@@ -1,0 +1,134 @@
+//! Calls and returns. A small function is translated in place, and still pays for its call and shows in call stacks.
+
+use aner_bytecode::{Call, Callee, Comparison, Instruction, IntOp, Reg};
+
+use super::{Boundary, Builder, Scope};
+use crate::heap::{RECORD_WORDS_OFFSET, Word};
+use crate::jit::helpers::Helper;
+use crate::jit::ir::{Block, Exit, Format, Op, Region, Regions, Target, Type, Value};
+use crate::tables::Loaded;
+
+/// These count instructions: the most that one function or loop takes in, and the largest callee.
+pub const INLINING_ALLOWANCE: usize = 600;
+const MAX_INLINED_SIZE: usize = 80;
+const MAX_INLINING_DEPTH: usize = 4;
+
+impl<'a> Builder<'a> {
+    /// Returns the budget that is left, or goes to `refused` with an error pending.
+    pub(super) fn pay_for_call(&mut self, callee: &Loaded, budget: Value, refused: Block) -> Value {
+        let (cost, refusal) = (self.int(callee.cost), self.graph.new_block());
+        let left = self.node(Op::Int(IntOp::Subtract), &[budget, cost]);
+        let affordable = self.compare(Comparison::GreaterEqual, left, 0);
+        self.guard(affordable, refusal);
+        // Only calls that go on to call others can take for ever without a loop.
+        let calls_on =
+            |each: &Instruction| matches!(each, Instruction::Call(call) if !matches!(call.callee, Callee::Native(_)));
+        if callee.bytecode.code.iter().any(calls_on) {
+            let running = self.node(Op::NotInterrupted, &[]);
+            self.guard(running, refusal);
+        }
+        self.within(refusal, |builder| {
+            let target = Target::Helper { helper: Helper::RefuseCall, data: [0; 2], writes: Regions::NONE };
+            builder.call(target, &[left], Vec::new());
+            builder.jump(refused);
+        });
+        left
+    }
+
+    pub(super) fn call_instruction(&mut self, call: &Call) {
+        let mut args = vec![self.scope.budget];
+        args.extend(self.read_all(&call.arguments));
+        let target = match call.callee {
+            Callee::Function(id) if self.should_inline(&self.tables.functions[id.index()]) => {
+                return self.inline(&self.tables.functions[id.index()], &args[1..], &call.results);
+            }
+            Callee::Function(id) => Target::Function(id.0),
+            Callee::Native(id) => {
+                let import = std::ptr::from_ref(&self.tables.natives[id.index()]);
+                let span = std::ptr::from_ref(&self.scope.function.bytecode.sites[self.scope.pc].span);
+                Target::Helper { helper: Helper::Native, data: [import as u64, span as u64], writes: Regions::ALL }
+            }
+            Callee::Closure => {
+                let index = self.load_from(Region::Fixed, Format::I64, args[1], RECORD_WORDS_OFFSET);
+                self.computed_target(index, &mut args)
+            }
+            Callee::Method { table, index } => {
+                let (methods, table) = (self.address(self.tables.methods.as_ptr()), self.read(table));
+                let (table, pinned) =
+                    (self.node(Op::Element(size_of::<Word>() as u32), &[methods, table]), self.int(0));
+                let index = self.load(Region::Fixed, Format::I64, table, index as usize * size_of::<Word>(), pinned);
+                self.computed_target(index, &mut args)
+            }
+        };
+        let types = call.results.iter().map(|&reg| self.type_of(reg)).collect();
+        let (status, results) = self.call(target, &args, types);
+        let succeeded = self.compare(Comparison::Equal, status, 0);
+        self.require(succeeded);
+        call.results.iter().zip(results).for_each(|(&reg, value)| self.write(reg, value));
+    }
+
+    fn computed_target(&mut self, index: Value, args: &mut Vec<Value>) -> Target {
+        let functions = self.address(self.tables.functions.as_ptr());
+        args.insert(0, self.node(Op::Element(size_of::<Loaded>() as u32), &[functions, index]));
+        Target::Computed
+    }
+
+    fn should_inline(&self, callee: &Loaded) -> bool {
+        let code = &callee.bytecode.code;
+        let is_recursive = callee.index == self.scope.function.index || self.callers.contains(&callee.index);
+        code.len() <= MAX_INLINED_SIZE.min(self.inlining_allowance)
+            && self.callers.len() < MAX_INLINING_DEPTH
+            && !is_recursive
+            && !code.iter().any(|each| matches!(each, Instruction::Loop | Instruction::MarkDeclared { .. }))
+    }
+
+    fn inline(&mut self, callee: &'a Loaded, arguments: &[Value], result_regs: &[Reg]) {
+        self.inlining_allowance -= callee.bytecode.code.len();
+        let (returned, failed) = (self.graph.new_block(), self.failure());
+        let results: Vec<_> = result_regs.iter().map(|&reg| self.graph.new_variable(self.type_of(reg))).collect();
+        let budget = self.pay_for_call(callee, self.scope.budget, failed);
+
+        let scope = Scope::new(callee, Boundary::Inlined { results: results.clone(), returned, failed }, budget);
+        let caller = std::mem::replace(&mut self.scope, scope);
+        self.callers.push(caller.function.index);
+        arguments.iter().zip(0..).for_each(|(&value, index)| self.write(Reg(index), value));
+        self.translate_from(0);
+        self.callers.pop();
+        (self.scope, self.block) = (caller, returned);
+
+        for (&reg, variable) in result_regs.iter().zip(results) {
+            let value = self.node(Op::Get(variable), &[]);
+            self.write(reg, value);
+        }
+    }
+
+    pub(super) fn return_values(&mut self, regs: &[Reg]) {
+        let mut values = self.read_all(regs);
+        match &self.scope.boundary {
+            Boundary::Function => {
+                values.insert(0, self.int(0));
+                self.end(Exit::Return(values));
+            }
+            Boundary::Loop { .. } => self.resume_interpreter(self.scope.pc, regs),
+            &Boundary::Inlined { ref results, returned, .. } => {
+                for (&variable, value) in results.iter().zip(values) {
+                    self.graph.append(self.block, Op::Set(variable), &[value]);
+                }
+                self.jump(returned);
+            }
+        }
+    }
+
+    pub(super) fn propagate(&mut self) {
+        match self.scope.boundary {
+            Boundary::Function => {
+                let mut values = vec![self.int(1)];
+                let results = &self.scope.function.bytecode.results;
+                values.extend(results.iter().map(|&kind| self.graph.constant(0, Type::of(kind))));
+                self.end(Exit::Return(values));
+            }
+            Boundary::Loop { .. } => self.resume_interpreter(self.scope.pc, &[]),
+            Boundary::Inlined { failed, .. } => self.jump(failed),
+        }
+    }
+}
