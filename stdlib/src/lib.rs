@@ -8,6 +8,7 @@ mod io;
 mod math;
 mod native;
 mod nn;
+mod optim;
 mod prelude;
 mod sys;
 mod text;

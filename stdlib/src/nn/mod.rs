@@ -1,6 +1,7 @@
 //! `aner.nn`: tensors, gradients and layers. Each family of functions has a file.
 
 mod activations;
+mod convolution;
 mod creation;
 mod elementwise;
 mod gradients;
