@@ -62,10 +62,8 @@ simple_types! {
     TENSOR = 7: Tensor,
     RANGE = 8: Range,
     INTS = 9: Ints,
-    SCALAR = 10: Scalar,
-    OPERAND = 11: Operand,
-    HANDLE = 12: Handle,
-    ELLIPSIS = 13: Ellipsis,
+    OPERAND = 10: Operand,
+    ELLIPSIS = 11: Ellipsis,
 }
 
 struct Node {

@@ -147,7 +147,8 @@ impl Checker {
     fn pin_parts(&mut self, place: &mut Expr, statements: &mut Vec<Expr>) {
         let parts: Vec<&mut Expr> = match &mut place.kind {
             // `self.field` must stay recognisable in `init`, and a `let` cannot change anyway.
-            ExprKind::Field(object, _) if matches!(object.kind, ExprKind::Local(id) if self.body.local(id).role != Role::Var) => {
+            ExprKind::Field(object, _) if matches!(object.kind, ExprKind::Local(id) if self.body.local(id).role != Role::Var) =>
+            {
                 return;
             }
             ExprKind::Field(object, _) => vec![object],

@@ -122,7 +122,7 @@ impl Checker {
             Head::Optional => Some(super::hints::UNWRAP.to_owned()),
             _ if matches!(value.kind, ExprKind::Field(..)) => Some("a field is read without parentheses".to_owned()),
             _ => self
-                .find_built_in(&self.quote(name_span).to_owned())
+                .find_built_in(&Name::from(self.quote(name_span)))
                 .map(|_| "this variable hides the built-in of the same name".to_owned()),
         };
         let diagnostic = Diagnostic::error("not-callable", format!("cannot call {}", self.describe(value.ty)))

@@ -6,10 +6,17 @@ use super::Checker;
 use crate::items::{FnId, FunctionKind, Signature};
 use crate::types::{Head, Ty};
 
+const MAX_SHOWN_DEPTH: u32 = 12;
+
 impl Checker {
     pub fn show(&self, ty: Ty) -> String {
+        self.show_within(ty, MAX_SHOWN_DEPTH)
+    }
+
+    fn show_within(&self, ty: Ty, depth: u32) -> String {
+        let Some(depth) = depth.checked_sub(1) else { return "…".to_owned() };
         let arguments = self.types.arguments(ty);
-        let list = |types: &[Ty]| types.iter().map(|&ty| self.show(ty)).collect::<Vec<_>>().join(", ");
+        let list = |types: &[Ty]| types.iter().map(|&ty| self.show_within(ty, depth)).collect::<Vec<_>>().join(", ");
         let name = match self.types.head(ty) {
             Head::Error | Head::Variable(_) => "_",
             Head::Never => "Never",
@@ -38,14 +45,18 @@ impl Checker {
             }
             Head::Function => {
                 let (params, result) = arguments.split_at(arguments.len() - 1);
-                return format!("fn({}){}", list(params), self.show_result(result[0]));
+                return format!("fn({}){}", list(params), self.show_result(result[0], depth));
             }
         };
         if arguments.is_empty() { name.to_owned() } else { format!("{name}[{}]", list(&arguments)) }
     }
 
-    fn show_result(&self, result: Ty) -> String {
-        if self.types.follow(result) == Ty::UNIT { String::new() } else { format!(" -> {}", self.show(result)) }
+    fn show_result(&self, result: Ty, depth: u32) -> String {
+        if self.types.follow(result) == Ty::UNIT {
+            String::new()
+        } else {
+            format!(" -> {}", self.show_within(result, depth))
+        }
     }
 
     /// A type within a sentence.
@@ -68,7 +79,7 @@ impl Checker {
                 (name, true) => format!("{name}: {} = …", self.show(param.ty)),
             })
             .collect();
-        format!("{name}({}){}", params.join(", "), self.show_result(signature.result))
+        format!("{name}({}){}", params.join(", "), self.show_result(signature.result, MAX_SHOWN_DEPTH))
     }
 
     /// Where a function is declared, if that is in the user's code.

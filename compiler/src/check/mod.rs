@@ -157,6 +157,6 @@ impl Checker {
 
     /// Whether so much has been reported that searching for good suggestions is wasted.
     fn is_flooded(&self) -> bool {
-        self.diagnostics.len() > 4 * MAX_DIAGNOSTICS
+        self.diagnostics.len() > MAX_DIAGNOSTICS
     }
 }

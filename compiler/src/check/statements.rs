@@ -86,7 +86,7 @@ impl Checker {
             None => {
                 let value = match pattern.kind {
                     PatternKind::Wildcard => self.check(value, Expect::Any),
-                    _ => self.check_known(value, &self.quote(pattern.span).to_owned()),
+                    _ => self.check_known(value, &ast::Name::from(self.quote(pattern.span))),
                 };
                 let ty = value.ty;
                 (value, ty)

@@ -65,7 +65,10 @@ impl Checker {
 
     /// Suggests the module or the enum that has this name.
     fn owner_of(&mut self, name: &str) -> Option<String> {
-        let module = self.body.place.module;
+        let (module, math) = (self.body.place.module, self.library_module("aner.math")?);
+        if self.public_member(math, name).is_some() {
+            return Some(format!("write `math.{name}`, after `import aner.math`"));
+        }
         for owner in self.names_in(module) {
             let has_it = match self.item_in(module, &owner).map(|declared| declared.item) {
                 Some(Item::Module(imported)) => self.public_member(imported, name).is_some(),
@@ -78,8 +81,7 @@ impl Checker {
                 return Some(did_you_mean(format!("{owner}.{name}")));
             }
         }
-        let math = self.library_module("aner.math")?;
-        self.public_member(math, name).map(|_| format!("add `import aner.math`, and write `math.{name}`"))
+        None
     }
 
     fn names_in_scope(&mut self) -> Vec<Name> {
