@@ -37,10 +37,7 @@ fn read_number(text: &str, span: Span) -> Result<Number, Diagnostic> {
     }
     if radix == 10 && !digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return match digits.parse::<f64>() {
-            Ok(value) if value.is_finite() => Ok(Number::Float(value)),
-            Ok(_) => Err(Diagnostic::error("number-too-large", "this number does not fit in a Float")
-                .label(span, "the largest Float is about 1.8e308")
-                .help("infinity is `math.inf`")),
+            Ok(value) => Ok(Number::Float(value)),
             Err(_) if text.starts_with("0b") || text.starts_with("0o") => {
                 Err(malformed("write it in decimal, or in hexadecimal as in `0xFF`"))
             }

@@ -76,9 +76,23 @@ fn pair(lexemes: &[Lexeme], places: &[Place]) -> Result<Vec<Option<usize>>, Lexe
                 partners[open[depth]] = Some(index);
                 open.truncate(depth);
             }
+        } else if places[index].starts_line && only_starts_statement(&lexemes[index..]) {
+            while open
+                .pop_if(|opener| matches!(lexemes[*opener].token, Token::OpenParen | Token::OpenBracket))
+                .is_some()
+            {}
         }
     }
     Ok(partners)
+}
+
+/// Such words cannot stand right inside `( )` or `[ ]`, so those should have been closed before them.
+fn only_starts_statement(lexemes: &[Lexeme]) -> bool {
+    use Token::*;
+    match lexemes[0].token {
+        Fn => lexemes.get(1).is_some_and(|next| next.token == Name),
+        token => matches!(token, Let | Var | While | Return | Import | Pub | Struct | Enum | Interface),
+    }
 }
 
 struct Damaged<'a> {
