@@ -4,6 +4,7 @@ mod convert;
 mod convolve;
 mod create;
 mod index;
+mod join;
 mod linalg;
 mod loss;
 mod reduce;

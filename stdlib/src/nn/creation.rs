@@ -179,15 +179,3 @@ fn eye(n: i64, m: Option<i64>, new: New) -> Result<Tensor> {
         Tensor::build(&shape, mark)?.to(device, dtype)
     })
 }
-
-/// A contiguous copy, through which gradients flow.
-#[native(sig = "(input: Tensor) -> Tensor")]
-fn clone(input: &Tensor) -> aner_runtime::Result<Tensor> {
-    input.copy()
-}
-
-/// The tensor itself if its elements lie in row-major order, and else a copy in which they do.
-#[native(sig = "(input: Tensor) -> Tensor")]
-fn contiguous(input: &Tensor) -> aner_runtime::Result<Tensor> {
-    input.contiguous()
-}

@@ -2,6 +2,7 @@
 
 mod activations;
 mod convolution;
+mod copies;
 mod creation;
 mod elementwise;
 mod gradients;

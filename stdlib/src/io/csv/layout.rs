@@ -67,7 +67,7 @@ impl Layout {
     }
 }
 
-/// Skips titles: rows at the top that fill only a little of the table's width.
+/// Skips titles: rows at the top that fill only a little of the table's width, or stand apart and do not fit it.
 fn first_table_row(rows: &Rows, header: Option<bool>) -> Result<usize, String> {
     let filled = |row: usize| rows.cells(row).filter(|cell| !cell.is_empty()).count();
     let sample = 0..rows.len().min(SAMPLE);
@@ -76,7 +76,9 @@ fn first_table_row(rows: &Rows, header: Option<bool>) -> Result<usize, String> {
     let is_title = |row: usize| {
         let is_set_apart = row + 1 < rows.len() && rows.line(row + 1) > rows.line(row) + 1;
         let is_short = rows.width(row) < width || filled(row) * 2 <= most_filled;
-        is_lone_text(row) && (most_filled > 1 || is_set_apart) || is_short
+        is_short
+            || is_lone_text(row) && most_filled > 1
+            || is_set_apart && (is_lone_text(row) || rows.width(row) > width)
     };
     let top = sample.clone().find(|&row| !is_title(row)).unwrap_or(0);
     if top == 0 || names_numbers(rows, top) && header != Some(false) {

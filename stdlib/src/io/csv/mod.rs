@@ -134,8 +134,7 @@ impl Table {
 
     fn name_advice(&self, name: &str) -> String {
         if self.layout.header.is_none() {
-            return "the first row was read as data, so the columns are named 0, 1 and so on; `header: true` reads it as names"
-                .into();
+            return "the first row was read as data, so the names are 0, 1 and so on; give `header: true`".into();
         }
         match aner_source::nearest_name(name, self.names.iter().map(String::as_str)) {
             Some(nearest) => format!("did you mean {nearest:?}?"),
