@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 250_000;
 
 /// The part of a function's cost that is for the VM's own frames.
 pub(crate) const CALL_OVERHEAD: i64 = 768;
-const COST_PER_REGISTER: i64 = 24;
+const COST_PER_REGISTER: i64 = 12;
 /// What a call from a native back into the program costs, beside the function.
 pub(crate) const CALLBACK_COST: i64 = 8 * 1024;
 

@@ -69,9 +69,6 @@ impl Tables {
             if cfg!(debug_assertions) {
                 program.verify(function).unwrap_or_else(|fault| panic!("{fault}"));
             }
-            if std::env::var_os("DUMPBC").is_some() {
-                eprintln!("#{} {function}", self.functions.len());
-            } //DEBUG
             self.functions.push(Loaded {
                 index: self.functions.len() as u32,
                 bytecode: function.clone(),

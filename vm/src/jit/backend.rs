@@ -25,12 +25,11 @@ impl Backend {
     pub fn new() -> Option<Backend> {
         let mut flags = settings::builder();
         for (name, value) in [
-            ("opt_level", "speed"),
+            // Cranelift's optimiser would move hoisted values back into their loops, and the passes leave it little else.
+            ("opt_level", "none"),
             ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
             ("enable_multi_ret_implicit_sret", "true"),
             ("unwind_info", "false"),
-            // The SSA passes have done these, knowing more of what can overlap.
-            ("enable_alias_analysis", "false"),
         ] {
             flags.set(name, value).expect("Cranelift has this setting");
         }
@@ -59,11 +58,7 @@ impl Backend {
         self.context.func.signature = self.module.declarations().get_function_decl(id).signature.clone();
         let builder = FunctionBuilder::new(&mut self.context.func, &mut self.builder_context);
         emit::emit(machine, &mut self.module, id, &graph, builder);
-        self.context.set_disasm(std::env::var_os("DUMP").is_some()); //DEBUG
         let defined = self.module.define_function(id, &mut self.context);
-        if let Some(text) = self.context.compiled_code().and_then(|code| code.vcode.as_ref()) {
-            eprintln!("{text}");
-        } //DEBUG
         debug_assert!(!matches!(defined, Err(cranelift_module::ModuleError::Compilation(_))), "{defined:?}");
         defined.ok()?;
         Some(self.context.compiled_code()?.buffer.frame_layout()?.frame_to_fp_offset.into())

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use aner_bytecode::*;
 use aner_source::Span;
-use aner_vm::{Error, JitMode, NativeCall, NativeFn, NativeResult, Stop, View, Vm};
+use aner_vm::{Closure, Error, JitMode, NativeCall, NativeFn, NativeResult, Stop, Ty, View, Vm};
 
 pub const UNIT: TypeId = TypeId(0);
 pub const INT: TypeId = TypeId(1);
@@ -15,6 +15,8 @@ pub const TENSOR: TypeId = TypeId(4);
 pub const INTS: TypeId = TypeId(5);
 pub const NAMES: TypeId = TypeId(6);
 pub const LINK: TypeId = TypeId(7);
+pub const FUNCTION: TypeId = TypeId(9);
+pub const ENVIRONMENT: TypeId = TypeId(10);
 
 pub fn program() -> Program {
     let next = Field { name: "next".into(), ty: TypeId(8), word: 0, mutable: true };
@@ -29,6 +31,11 @@ pub fn program() -> Program {
         (TypeKind::Map(INT, STRING), vec![Kind::Object]),
         (TypeKind::Struct(link), vec![Kind::Object]),
         (TypeKind::Optional(LINK), vec![Kind::Int, Kind::Object]),
+        (TypeKind::Function, vec![Kind::Object]),
+        (
+            TypeKind::Environment(Record { name: String::new(), fields: vec![], words: vec![Kind::Int] }),
+            vec![Kind::Object],
+        ),
     ];
     let types = types.into_iter().map(|(kind, words)| TypeInfo { name: format!("{kind:?}"), kind, words }).collect();
     Program { types, ..Program::default() }
@@ -148,6 +155,8 @@ pub const LOG: u32 = 0;
 pub const SAME: u32 = 1;
 /// Makes a 4 by 6 tensor of the dtype at that position in `DType::ALL`; ten further on, transposed from 6 by 4.
 pub const GRID: u32 = 2;
+/// Calls a closure that takes and returns nothing, from a large frame.
+pub const CALL_BACK: u32 = 3;
 
 type Log = RefCell<Vec<String>>;
 
@@ -168,8 +177,14 @@ fn grid(call: &NativeCall) -> NativeResult {
     call.finish(if choice < 10 { zeros([4, 6])? } else { zeros([6, 4])?.transpose(0, 1)? })
 }
 
+fn call_back(call: &NativeCall) -> NativeResult {
+    let ballast = [0u8; 20_000];
+    std::hint::black_box(&ballast);
+    call.finish(call.get::<&Closure>(0).call(&[], Ty::UNIT)?)
+}
+
 pub fn vm(program: &Program, mode: JitMode) -> (Vm, Rc<Log>) {
-    let natives: [NativeFn; 3] = [log, |call| call.finish(call.argument(0)), grid];
+    let natives: [NativeFn; 4] = [log, |call| call.finish(call.argument(0)), grid, call_back];
     let log = Rc::new(Log::default());
     let mut vm = Vm::new(move |id| natives[id.index()], mode, log.clone());
     vm.load(program);

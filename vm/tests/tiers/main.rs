@@ -6,7 +6,7 @@ mod heap;
 use aner_bytecode::{Instruction as I, *};
 use assembler::*;
 
-const INT_EDGES: [i64; 13] = [i64::MIN, i64::MIN + 1, -64, -7, -1, 0, 1, 2, 3, 8, 63, 64, i64::MAX];
+const INT_EDGES: [i64; 14] = [i64::MIN, i64::MIN + 1, -64, -7, -1, 0, 1, 2, 3, 7, 8, 63, 64, i64::MAX];
 const FLOAT_EDGES: [f64; 9] =
     [f64::NAN, f64::NEG_INFINITY, -9.223372036854776e18, -2.5, -0.0, 0.0, 0.5, 2.0, 9.223372036854776e18];
 
@@ -109,6 +109,47 @@ fn endless_recursion_stops_at_one_depth_whatever_the_size_of_its_frames() {
     };
     assert!(depth_with(200) >= 100_000);
     assert!(depth_with(100_000) >= 100);
+}
+
+/// A program whose main function is given a closure with that body.
+fn with_callback(
+    body: impl Fn(&mut Assembler, &mut Program, Reg),
+    main_body: impl Fn(&mut Assembler, &mut Program, Reg),
+) -> Program {
+    let (mut program, mut closure, mut main) = (program(), Assembler::default(), Assembler::default());
+    let environment = closure.parameter(Kind::Object);
+    body(&mut closure, &mut program, environment);
+    let word = closure.finish(&mut program, &[]).0;
+    program.constants.push(Constant::Record { ty: ENVIRONMENT, word });
+    let function = main.define(Kind::Object, |dst| I::LoadConstant { dst, constant: ConstantId(0) });
+    main_body(&mut main, &mut program, function);
+    main.finish(&mut program, &[]);
+    program
+}
+
+fn call_back(function: &mut Assembler, program: &mut Program, closure: Reg) {
+    function.native(program, CALL_BACK, FUNCTION, closure, UNIT);
+}
+
+#[test]
+fn an_error_passes_through_a_native_with_its_frames() {
+    let divide = |closure: &mut Assembler, _: &mut Program, _| {
+        let (left, right) = (closure.int(1), closure.int(0));
+        closure.define(Kind::Int, |dst| I::Int { op: IntOp::Remainder, dst, left, right });
+    };
+    assert_eq!(run(|| with_callback(divide, call_back))[..2], ["value", "2"]);
+}
+
+#[test]
+fn recursion_through_a_native_cannot_overflow_the_stack() {
+    let caught = |main: &mut Assembler, program: &mut Program, closure| {
+        main.attempt(program, |main, program| call_back(main, program, closure));
+    };
+    let log = std::thread::spawn(move || {
+        let (mut vm, log) = vm(&with_callback(call_back, caught), aner_vm::JitMode::Always);
+        vm.run(FunctionId(1)).map(|()| log.take()).ok()
+    });
+    assert_eq!(log.join().expect("no panic").expect("the error is caught"), ["calls are nested too deeply"]);
 }
 
 /// Adds a top-level variable of one word.

@@ -75,7 +75,8 @@ impl<'a> Builder<'a> {
 
     fn should_inline(&self, callee: &Loaded) -> bool {
         let code = &callee.bytecode.code;
-        let is_recursive = callee.index == self.scope.function.index || self.callers.contains(&callee.index);
+        // A function may take in one copy of itself.
+        let is_recursive = self.callers.contains(&callee.index);
         code.len() <= MAX_INLINED_SIZE.min(self.inlining_allowance)
             && self.callers.len() < MAX_INLINING_DEPTH
             && !is_recursive

@@ -99,10 +99,9 @@ impl Emitter<'_> {
         self.unless_zero(written, |emitter, _| emitter.increment(storage, raw::STORAGE_VERSION));
     }
 
-    /// The load is atomic so that Cranelift does not take one poll for another.
     pub(super) fn not_interrupted(&mut self) -> clif::Value {
         let flag = self.int(interrupt::FLAG.as_ptr() as i64);
-        let flag = self.builder.ins().atomic_load(types::I8, TRUSTED, flag);
+        let flag = self.builder.ins().load(types::I8, TRUSTED, flag, 0);
         let zero = self.builder.ins().iconst(types::I8, 0);
         self.condition(IntCC::Equal, flag, zero)
     }

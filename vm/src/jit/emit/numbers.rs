@@ -70,9 +70,17 @@ impl Emitter<'_> {
         let node = &self.graph[index];
         let shift = if let Op::Int(op) = node.op { self.constant_increase(op, &node.args) } else { None };
         let index = self.value(if shift.is_some() { node.args[0] } else { index });
-        let distance = self.builder.ins().imul_imm_s(index, size);
+        let distance = self.scale(index, size);
         let address = self.builder.ins().iadd(base, distance);
-        self.builder.ins().iadd_imm_s(address, shift.unwrap_or(0).wrapping_mul(size))
+        shift.map_or(address, |shift| self.builder.ins().iadd_imm_s(address, shift.wrapping_mul(size)))
+    }
+
+    fn scale(&mut self, a: clif::Value, factor: i64) -> clif::Value {
+        if factor.count_ones() != 1 {
+            return self.builder.ins().imul_imm_s(a, factor);
+        }
+        let count = self.int(factor.trailing_zeros().into());
+        self.builder.ins().ishl(a, count)
     }
 
     fn fits(&mut self, op: IntOp, args: &[Value], a: clif::Value, b: clif::Value) -> clif::Value {
@@ -88,8 +96,8 @@ impl Emitter<'_> {
             _ => self.builder.ins().smul_overflow(a, b),
         };
         self.tested.insert((op, args[0], args[1]), (self.block, result));
-        let fits = self.builder.ins().icmp_imm_s(IntCC::Equal, overflowed, 0);
-        self.builder.ins().uextend(types::I64, fits)
+        let zero = self.builder.ins().iconst(types::I8, 0);
+        self.condition(IntCC::Equal, overflowed, zero)
     }
 
     fn int_operation(&mut self, op: IntOp, a: clif::Value, b: clif::Value, known_b: Option<i64>) -> clif::Value {
@@ -97,7 +105,10 @@ impl Emitter<'_> {
         match op {
             IntOp::Add | IntOp::WrappingAdd => builder.ins().iadd(a, b),
             IntOp::Subtract => builder.ins().isub(a, b),
-            IntOp::Multiply | IntOp::WrappingMultiply => builder.ins().imul(a, b),
+            IntOp::Multiply | IntOp::WrappingMultiply => match known_b {
+                Some(factor) => self.scale(a, factor),
+                None => builder.ins().imul(a, b),
+            },
             IntOp::FloorDivide | IntOp::Remainder => {
                 let (quotient, remainder) = match known_b {
                     Some(divisor @ 1..) => self.divide_by_positive(a, b, divisor),
@@ -105,6 +116,8 @@ impl Emitter<'_> {
                 };
                 if op == IntOp::FloorDivide { quotient } else { remainder }
             }
+            IntOp::ShiftLeft if matches!(known_b, Some(0..64)) => builder.ins().ishl(a, b),
+            IntOp::ShiftRight if matches!(known_b, Some(0..64)) => builder.ins().sshr(a, b),
             IntOp::ShiftLeft => {
                 let small = builder.ins().icmp_imm_s(IntCC::UnsignedLessThan, b, 64);
                 let (shifted, zero) = (builder.ins().ishl(a, b), builder.ins().iconst(types::I64, 0));
@@ -132,7 +145,11 @@ impl Emitter<'_> {
         }
         let sign = self.sign(a);
         let magnitude = self.builder.ins().bxor(a, sign);
-        let quotient = self.builder.ins().udiv(magnitude, b);
+        // For a number below 2^63, this multiplier is 2^(63 + bits) / divisor, rounded up by too little to matter.
+        let bits = divisor.ilog2() + 1;
+        let multiplier = self.int((1u128 << (63 + bits)).div_ceil(divisor as u128) as i64);
+        let (high, count) = (self.builder.ins().umulhi(magnitude, multiplier), self.int((bits - 1).into()));
+        let quotient = self.builder.ins().ushr(high, count);
         let quotient = self.builder.ins().bxor(quotient, sign);
         let whole = self.builder.ins().imul(quotient, b);
         (quotient, self.builder.ins().isub(a, whole))

@@ -45,6 +45,10 @@ fn identity(graph: &mut Graph, node: Value) -> Option<Value> {
         (Op::Int(Or), _, Some(1)) if is_condition(graph, a) => Some(b),
         (Op::Fits(Add | Subtract), _, Some(0)) | (Op::Fits(Add), Some(0), _) => Some(graph.int(1)),
         (Op::Fits(Multiply), Some(0 | 1), _) | (Op::Fits(Multiply), _, Some(0 | 1)) => Some(graph.int(1)),
+        (Op::Int(Add | Multiply) | Op::Fits(Add | Multiply), Some(_), None) => {
+            graph[node].args.swap(0, 1);
+            None
+        }
         (Op::Wrap, Some(0..), _) => Some(a),
         (Op::Wrap, Some(_), _) => {
             graph[node].op = Op::Int(Add);
