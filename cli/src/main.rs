@@ -9,18 +9,32 @@ mod session;
 mod settings;
 mod terminal;
 
+use std::convert::Infallible;
+
 use aner_source::Diagnostic;
 use arguments::Command;
 use halt::Halt;
 
 fn main() {
     terminal::handle_ctrl_c();
+    share_one_heap();
     let command = arguments::parse();
-    let outcome = aner_vm::with_large_stack(|| match command {
-        Command::Run(run) => commands::run(run),
-        Command::Check(check) => commands::check(check),
+    // Ending the process from the program's thread saves unmapping its stack.
+    let Err(cause) = aner_vm::with_large_stack::<Infallible>(|| {
+        terminal::exit(match command {
+            Command::Run(run) => commands::run(run),
+            Command::Check(check) => commands::check(check),
+        })
     });
-    terminal::exit(outcome.unwrap_or_else(|cause| {
-        Err(Halt::Failure(Diagnostic::error("limit", format!("cannot start a thread for the program: {cause}"))))
-    }))
+    let error = Diagnostic::error("limit", format!("cannot start a thread for the program: {cause}"));
+    terminal::exit(Err(Halt::Failure(error)))
+}
+
+/// glibc would give the program's thread a heap of its own, which grows by one system call for each page.
+fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: no other thread exists yet, so none is allocating.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
 }

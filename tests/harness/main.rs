@@ -14,6 +14,7 @@ macro_rules! trials {
 }
 
 mod command_line;
+mod examples;
 mod expectations;
 mod limits;
 mod notebooks;
@@ -22,6 +23,13 @@ mod runner;
 mod streams;
 
 fn main() {
-    let trials = [programs::trials(), command_line::trials(), notebooks::trials(), streams::trials(), limits::trials()];
+    let trials = [
+        programs::trials(),
+        command_line::trials(),
+        notebooks::trials(),
+        streams::trials(),
+        limits::trials(),
+        examples::trials(),
+    ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }

@@ -199,7 +199,8 @@ mod tests {
 
     #[test]
     fn every_part_of_a_program_is_parsed_or_refused() {
-        let text = "struct É[T] { var x: T? }\nmatch f\"{[\"}\": 1]:>3}\\u{e9}{{\" { A.B(-1) | _ if a not in b => \"\"\"é\"\"\" }";
+        let text = "struct É[T] { var x: T? }\n\
+            match f\"{[\"}\": 1]:>3}\\u{e9}{{\" { A.B(-1) | _ if a not in b => \"\"\"é\"\"\" }";
         assert_eq!(parse_module(FileId(0), text).1, []);
         let cuts: Vec<usize> = (0..=text.len()).filter(|at| text.is_char_boundary(*at)).collect();
         for (index, &start) in cuts.iter().enumerate() {

@@ -79,9 +79,7 @@ impl Failure<'_> {
             '÷' => Some("write `/`"),
             '≤' | '≥' | '≠' => Some("write `<=`, `>=` or `!=`"),
             '²' | '³' => Some("write a power with `**`"),
-            '\\' => Some(
-                "a line continues by itself after an operator and inside `( )`; a string in a hole needs no backslashes",
-            ),
+            '\\' => Some("a line continues after an operator and inside `( )`, and quotes in a hole need no backslash"),
             '\u{200B}'..='\u{200F}' | '\u{FEFF}' => Some("it is invisible; delete it"),
             _ if character.is_whitespace() => Some("it looks like a space; replace it with one"),
             _ => None,
