@@ -30,7 +30,7 @@ pub trait Backend {
     /// The running sum or product along `dim`.
     fn scan(&self, op: Scan, input: &Tensor, dim: usize, output: &Tensor) -> Result<()>;
 
-    /// `[batch…, m, k]` times `[batch…, k, n]`, both `Float32`, `Float64` or `Int64`; added to `output` if `accumulate`.
+    /// `[batch…, m, k]` times `[batch…, k, n]`, both `Float32`, `Float64` or `Int64`; perhaps added to `output`.
     fn matmul(&self, left: &Tensor, right: &Tensor, accumulate: bool, output: &Tensor) -> Result<()>;
 
     /// Computes the `unknown` one of a convolution's `[image, weight, response]` from the other two. All are

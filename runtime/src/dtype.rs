@@ -190,7 +190,8 @@ pub unsafe trait Element: Copy + Default + PartialOrd + Send + Sync + 'static {
 }
 
 macro_rules! elements {
-    ($($type:ty, $dtype:ident, |$x:ident| $from_f64:expr, $from_f32:expr, $from_i64:expr, $into:ident($wide:expr);)*) => {$(
+    ($($type:ty, $dtype:ident, |$x:ident| $from_f64:expr, $from_f32:expr, $from_i64:expr,
+        $into:ident($wide:expr);)*) => {$(
         // SAFETY: each row pairs a dtype with the type of that layout.
         unsafe impl Element for $type {
             const DTYPE: DType = DType::$dtype;

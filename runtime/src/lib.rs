@@ -1,4 +1,4 @@
-//! Tensors with PyTorch's semantics: strided views, ten dtypes, gradients, fused element-wise programs and fast kernels.
+//! Tensors with PyTorch's semantics: strided views, ten dtypes, gradients, fused programs and fast kernels.
 //!
 //! Tensors, the grad mode, the profile and the random stream belong to one thread; kernels use a pool behind it.
 //!

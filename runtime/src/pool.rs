@@ -10,7 +10,7 @@ const SMALL_CLASSES: usize = 16;
 const LARGEST_SMALL: usize = SMALL_CLASSES * ALIGN;
 const LARGEST_POOLED: usize = 256 << 20;
 const CLASSES: usize = class_of(LARGEST_POOLED) + 1;
-/// Idle blocks beyond this go straight back to the system.
+/// With more idle bytes than this, large blocks go straight back to the system.
 const IDLE_LIMIT: usize = 1 << 30;
 /// Idle bytes that are always worth keeping.
 const IDLE_FLOOR: usize = 8 << 20;
@@ -64,6 +64,27 @@ impl Pool {
         Some(block)
     }
 
+    #[inline(always)]
+    unsafe fn push(&self, block: NonNull<u8>, class: usize) {
+        // SAFETY: the block has no user, and is at least a word long.
+        unsafe { block.cast::<*mut u8>().write(self.idle[class].replace(block.as_ptr())) };
+        self.idle_bytes.set(self.idle_bytes.get() + class_size(class));
+    }
+
+    #[inline(never)]
+    unsafe fn release_large(&self, block: NonNull<u8>, bytes: usize) {
+        // SAFETY: the block has no user, and has the size that `allocate` chose.
+        unsafe {
+            if bytes > LARGEST_POOLED {
+                self.give_back(block, bytes);
+            } else if self.idle_bytes.get() > IDLE_LIMIT {
+                self.give_back(block, class_size(class_of(bytes)));
+            } else {
+                self.push(block, class_of(bytes));
+            }
+        }
+    }
+
     /// Asks the system, first giving back idle blocks that the busiest moment so far would not have needed.
     #[inline(never)]
     fn grow(&self, bytes: usize) -> Option<NonNull<u8>> {
@@ -102,33 +123,40 @@ impl Pool {
     }
 }
 
+#[inline(always)]
+fn pool<'a>() -> &'a Pool {
+    // SAFETY: a pool has no destructor, so it lasts as long as its thread, which a reference to it cannot leave.
+    unsafe { &*POOL.with(ptr::from_ref) }
+}
+
 /// An uninitialised block of at least `bytes` (not zero), or `None` if the system has no room.
 #[inline(always)]
 pub(crate) fn allocate(bytes: usize) -> Option<NonNull<u8>> {
-    POOL.with(|pool| {
+    #[inline(never)]
+    fn slowly(bytes: usize) -> Option<NonNull<u8>> {
         if bytes > LARGEST_POOLED {
-            return pool.grow(bytes);
+            return pool().grow(bytes);
         }
-        let class = class_of(bytes);
-        pool.pop(class).or_else(|| pool.grow(class_size(class)))
-    })
+        pool().pop(class_of(bytes)).or_else(|| pool().grow(class_size(class_of(bytes))))
+    }
+    if (1..=LARGEST_SMALL).contains(&bytes)
+        && let Some(block) = pool().pop(class_of(bytes))
+    {
+        return Some(block);
+    }
+    slowly(bytes)
 }
 
 /// # Safety
 /// `block` came from `allocate(bytes)` on this thread and is not used again.
 #[inline(always)]
 pub(crate) unsafe fn release(block: NonNull<u8>, bytes: usize) {
-    // SAFETY: the block is ours again, is at least a word long, and has the size that `allocate` chose.
-    POOL.with(|pool| unsafe {
-        if bytes > LARGEST_POOLED {
-            return pool.give_back(block, bytes);
+    // SAFETY: the block is ours again, and has the size that `allocate` chose.
+    unsafe {
+        if (1..=LARGEST_SMALL).contains(&bytes) {
+            pool().push(block, class_of(bytes));
+        } else {
+            pool().release_large(block, bytes);
         }
-        let class = class_of(bytes);
-        let idle_bytes = pool.idle_bytes.get() + class_size(class);
-        if idle_bytes > IDLE_LIMIT {
-            return pool.give_back(block, class_size(class));
-        }
-        block.cast::<*mut u8>().write(pool.idle[class].replace(block.as_ptr()));
-        pool.idle_bytes.set(idle_bytes);
-    })
+    }
 }

@@ -100,7 +100,7 @@ struct Grid<'a> {
 }
 
 impl Grid<'_> {
-    /// Walks the cells in order; between two, it closes and opens as many brackets as dimensions have come to their end.
+    /// Walks the cells in order; between two, it closes and opens a bracket for each dimension that has ended.
     fn write(&self, text: &mut String, indent: usize) {
         let (rank, width) = (self.shape.len(), self.cells.width);
         let per_line = (LINE_WIDTH.saturating_sub(indent + rank.saturating_sub(1)) / (width + 2)).max(1);

@@ -5,8 +5,8 @@
 //!
 //! - **A read** needs `HOST != 0`, the expected `DTYPE` and `RANK`, and indices in range.
 //! - **A write** also needs `STORAGE_WATCHED == 0`, and either `*TRACKED == 0` or the byte at
-//!   [`grad_mode_address`] to be 0. It adds one to `STORAGE_VERSION`; once for a whole loop is enough if nothing else in
-//!   the runtime is called before the loop's last write. Floats convert as [`Element`](crate::Element) does. A value
+//!   [`grad_mode_address`] to be 0. It adds one to `STORAGE_VERSION`; once for a whole loop is enough if nothing
+//!   else in the runtime is called before its last write. Floats convert as [`Element`](crate::Element) does. A value
 //!   that the dtype does not [hold](crate::DType::holds) is an error, but any value may go to a float tensor.
 //! - Whenever a test fails, call `float_at`, `int_at`, `set_float_at` or `set_int_at`, which do the work or give the
 //!   error. A successful write there clears `STORAGE_WATCHED`.

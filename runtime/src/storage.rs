@@ -87,6 +87,11 @@ impl Storage {
         self.header().bytes
     }
 
+    /// Identifies the storage while it lives.
+    pub fn id(&self) -> usize {
+        self.0.addr().get()
+    }
+
     /// What [`Storage::external`] was given.
     pub fn owner(&self) -> Option<&dyn Any> {
         self.header().owner.as_deref()

@@ -40,6 +40,8 @@ pub(crate) struct GradientState {
     pub(crate) base: Option<Tensor>,
     /// On a base, how often its history was replaced; on a view, that count when its own history was made.
     pub(crate) epoch: u64,
+    /// Whether it was ever made to require a gradient, so that a frozen parameter is still one.
+    pub(crate) parameter: bool,
 }
 
 /// A strided view of a [`Storage`]. Cloning shares the tensor; [`Tensor::copy`] copies its elements.
@@ -52,7 +54,7 @@ const fn block_bytes(rank: usize) -> usize {
 
 impl Tensor {
     /// A tensor with no history. The layout (row-major without `strides`) must lie within `storage`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn assemble(
         storage: Storage,
         dtype: DType,
@@ -110,11 +112,12 @@ impl Tensor {
     /// The size of a dense tensor, or an error if it or its strides would overflow.
     #[inline]
     pub(crate) fn bytes_for(shape: &[usize], dtype: DType) -> Result<usize> {
-        let bytes = shape.iter().try_fold(dtype.size(), |bytes, &size| bytes.checked_mul(size.max(1)));
-        match bytes {
-            Some(bytes) if bytes <= isize::MAX as usize => Ok(if shape.contains(&0) { 0 } else { bytes }),
-            _ => Err(error!(Limit, "a tensor of shape {shape:?} is too large for memory")),
+        let (mut bytes, mut reach) = (dtype.size(), dtype.size());
+        for &size in shape {
+            (bytes, reach) = (bytes.wrapping_mul(size), reach.saturating_mul(size.max(1)));
         }
+        ensure!(reach <= isize::MAX as usize, Limit, "a tensor of shape {shape:?} is too large for memory");
+        Ok(bytes)
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ const NAME: &str = "custom_gradient";
 
 /// `output` without its history, recorded so that `backward(gradient, saved)` gives one gradient for each input.
 ///
-/// The callback runs without recording, and may itself run a backward pass. It can fail with [`crate::Error::callback`].
+/// The callback runs without recording. It can fail with [`crate::Error::callback`].
 pub fn custom_gradient(
     inputs: &[Tensor],
     output: &Tensor,

@@ -23,6 +23,11 @@ impl Tensor {
         !self.requires_grad() || (state.history.is_none() && !follows_base)
     }
 
+    /// Whether it is a leaf that requires a gradient, or did until it was frozen.
+    pub fn is_parameter(&self) -> bool {
+        self.is_leaf() && (self.requires_grad() || self.header().gradient.borrow().parameter)
+    }
+
     /// Freezes or thaws a leaf.
     pub fn set_requires_grad(&self, requires: bool) -> Result<()> {
         if requires && !self.dtype().is_float() {
@@ -34,6 +39,7 @@ impl Tensor {
             return if requires { Ok(()) } else { Err(error()) };
         }
         if requires != self.requires_grad() || self.header().untracked_view.get() {
+            self.header().gradient.borrow_mut().parameter |= requires || self.requires_grad();
             self.leave_base();
             self.header().requires_grad.set(requires);
         }

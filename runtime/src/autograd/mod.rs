@@ -1,4 +1,4 @@
-//! Reverse-mode differentiation. Ops record nodes with a [`Recorder`]; their rules, written in tensor ops, sit beside them.
+//! Reverse-mode differentiation. Ops record nodes with a [`Recorder`]; their rules sit beside them.
 
 mod custom;
 mod history;

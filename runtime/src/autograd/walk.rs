@@ -59,7 +59,11 @@ impl Frontier {
         Ok(())
     }
 
+    #[inline]
     fn pop(&mut self) -> Option<(Edge, Tensor)> {
+        if self.rest.is_empty() {
+            return self.top.take();
+        }
         std::mem::replace(&mut self.top, self.rest.pop_last().map(|(_, entry)| entry))
     }
 

@@ -47,7 +47,7 @@ pub(super) trait Fold<L: Lane> {
 
     #[inline(always)]
     fn tree(ways: [Self::State; WAYS]) -> Self::State {
-        // Hidden from the optimiser, which would otherwise narrow the loop that made them to suit this tree's last levels.
+        // Hidden from the optimiser, which would otherwise narrow the loop before it to suit the last levels.
         let mut ways = std::hint::black_box(ways);
         for half in [16, 8, 4, 2, 1] {
             for way in 0..half {
@@ -117,6 +117,12 @@ impl<L: Lane, const LARGEST: bool> Fold<L> for Position<LARGEST> {
     fn merge(a: (L, usize), b: (L, usize)) -> (L, usize) {
         let beats = |x: L, y: L| (if LARGEST { x > y } else { x < y }) | (is_nan(x) & !is_nan(y));
         if beats(b.0, a.0) | (!beats(a.0, b.0) & (b.1 < a.1)) { b } else { a }
+    }
+
+    /// Two plain passes are faster than one that carries positions.
+    fn row(row: &[L], position: usize) -> (L, usize) {
+        let best = if LARGEST { Max::row(row, 0) } else { Min::row(row, 0) };
+        (best, position + row.iter().position(|&x| x == best || is_nan(x)).unwrap_or_default())
     }
 
     fn finish(state: (L, usize), _: usize) -> i64 {

@@ -38,8 +38,9 @@ impl Pairs {
         let [index_step, indexed_step, plain_step] = self.strides;
         for row in rows {
             let [index, indexed, plain] = [0, 1, 2].map(|part| self.rows[part].offset(row));
-            // SAFETY: the element lies within the index.
             let picked = |at: usize| {
+                // SAFETY: the element lies within the index.
+
                 indexed + unsafe { self.index.at(index + at * index_step).read() } as usize * self.indexed_stride
             };
             if self.strides == [0, 1, 1] && self.row_len > 0 {

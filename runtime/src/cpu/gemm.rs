@@ -1,5 +1,5 @@
 //! The general matrix product on one thread: a block of the right operand is packed into the L2 cache, and each few
-//! rows of the left sweep it with their sums held in registers. Every level adds in the same order.
+//! rows of the left sweep it with their sums held in registers.
 
 use super::math::Lane;
 use super::matmul::Matrix;

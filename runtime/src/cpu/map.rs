@@ -13,11 +13,19 @@ use super::strided::{Strided, fill};
 use super::threads::parallel;
 use super::tile::{GRAIN, Scratch, Shared, TILE};
 use crate::expr::{Domain, Kernel, Operand, Total};
-use crate::{DType, Device, Element, Result, Scalar, Tensor, pool};
+use crate::{DType, Device, Element, Result, Scalar, Tensor, interrupt, pool};
 
 enum Input {
     Number(Scalar),
     Tensor(Strided),
+}
+
+/// The points of one tile.
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    len: usize,
+    is_first: bool,
 }
 
 struct Pass<'a> {
@@ -27,6 +35,7 @@ struct Pass<'a> {
     targets: &'a [Strided],
     /// Whether a step may write straight to a target, as none is also an operand.
     writes_directly: bool,
+
     /// The first point that an op rejected, and its operands there.
     rejected: Mutex<Option<(usize, &'static Domain, i64, i64)>>,
 }
@@ -47,6 +56,7 @@ pub(super) fn map(kernel: &Kernel, shape: &[usize], operands: &[Operand], target
     let mut outputs: SmallVec<[Strided; 2]> = SmallVec::new();
     targets.iter().filter(|_| kernel.total.is_none()).for_each(|target| outputs.push(Strided::of(target)));
     let code = kernel.compiled(Device::Cpu, || compile(kernel));
+
     let pass = Pass { code, inputs: &inputs, targets: &outputs, writes_directly, rejected: Mutex::new(None) };
     match kernel.total {
         None => super::threads::parallel_ranges(count, GRAIN, &|points| pass.run(points, &mut |_, _| {}))?,
@@ -72,9 +82,10 @@ impl Pass<'_> {
         let sum = |points| {
             let mut sum = W::default();
             self.run(points, &mut |tile, len| {
-                // SAFETY: `run` passes a tile of the output's lane.
-                let part: W =
-                    with_lane!(lane, L => Sum::row(unsafe { slice::from_raw_parts(tile.cast::<L>(), len) }, 0).cast());
+                let part: W = with_lane!(lane, L => {
+                    // SAFETY: `run` passes a tile of the output's lane.
+                    Sum::row(unsafe { slice::from_raw_parts(tile.cast::<L>(), len) }, 0).cast()
+                });
                 sum = sum.plus(part);
             });
             sum
@@ -98,43 +109,51 @@ impl Pass<'_> {
         let scratch = Scratch::new(tiles * tile_bytes + steps.len() * size_of::<*const u8>());
         let results = scratch.start::<u8>().wrapping_add(tiles * tile_bytes).cast::<*const u8>();
         let mut start = points.start;
-        while start < points.end {
-            let (len, is_first) = (TILE.min(points.end - start), start == points.start);
-            // SAFETY: the scratch memory holds every tile and one result for each step; a step reads only earlier
-            // results, each of `len` elements of the lane that it expects; and this task alone has these points.
+        while start < points.end && !(points.len() > GRAIN && interrupt::is_requested()) {
+            let span = Span { start, len: TILE.min(points.end - start), is_first: start == points.start };
+            // SAFETY: the scratch memory holds every tile and one result for each step, the steps run in order, and
+            // this task alone has these points.
             unsafe {
                 for (index, step) in steps.iter().enumerate() {
                     let tile = scratch.start::<u8>().add(step.tile * tile_bytes);
-                    let input = match step.action {
-                        Action::Load(slot) => &self.inputs[slot],
-                        Action::Constant(value) => &Input::Number(value),
-                        Action::Run(run, [a, b, c], domain) => {
-                            let inputs = [results.add(a).read(), results.add(b).read(), results.add(c).read()];
-                            if domain.is_some_and(|domain| self.rejects(domain, inputs, start, len)) {
-                                return;
-                            }
-                            let target =
-                                step.output.filter(|_| self.writes_directly).map(|output| &self.targets[output]);
-                            let output =
-                                target.and_then(|target| target.direct(step.lane, 0, start, len)).unwrap_or(tile);
-                            run(output, inputs, len);
-                            results.add(index).write(output);
-                            continue;
-                        }
-                    };
-                    if is_first || matches!(input, Input::Tensor(tensor) if !tensor.is_uniform()) {
-                        results.add(index).write(input.load(step.lane, start, len, tile));
-                    }
+                    let Some(result) = self.step(index, span, tile, results) else { return };
+                    results.add(index).write(result);
                 }
                 for (target, &step) in self.targets.iter().zip(outputs) {
                     let (result, lane) = (results.add(step).read(), steps[step].lane);
-                    if target.direct(lane, 0, start, len) != Some(result.cast_mut()) {
-                        with_lane!(lane, L => target.store::<L>(0, start, len, result.cast()));
+                    if target.direct(lane, 0, start, span.len) != Some(result.cast_mut()) {
+                        with_lane!(lane, L => target.store::<L>(0, start, span.len, result.cast()));
                     }
                 }
-                consume(results.add(outputs[0]).read(), len);
+                consume(results.add(outputs[0]).read(), span.len);
             }
-            start += len;
+            start += span.len;
+        }
+    }
+
+    /// Where one step's values are, or `None` if it rejects its operands. `results` must hold those of the earlier
+    /// steps, and after the first span this step's last one.
+    #[inline(always)]
+    unsafe fn step(&self, index: usize, span: Span, tile: *mut u8, results: *const *const u8) -> Option<*const u8> {
+        let (step, Span { start, len, is_first }) = (&self.code.steps[index], span);
+        // SAFETY: the caller's promise; each result has `len` elements of the lane that its readers expect.
+        unsafe {
+            let input = match step.action {
+                Action::Load(slot) => &self.inputs[slot],
+                Action::Constant(value) => &Input::Number(value),
+                Action::Run(run, [a, b, c], domain) => {
+                    let inputs = [results.add(a).read(), results.add(b).read(), results.add(c).read()];
+                    if domain.is_some_and(|domain| self.rejects(domain, inputs, start, len)) {
+                        return None;
+                    }
+                    let target = step.output.filter(|_| self.writes_directly).map(|output| &self.targets[output]);
+                    let output = target.and_then(|target| target.direct(step.lane, 0, start, len)).unwrap_or(tile);
+                    run(output, inputs, len);
+                    return Some(output);
+                }
+            };
+            let is_new = is_first || matches!(input, Input::Tensor(tensor) if !tensor.is_uniform());
+            Some(if is_new { input.load(step.lane, start, len, tile) } else { results.add(index).read() })
         }
     }
 
@@ -154,7 +173,7 @@ impl Pass<'_> {
 
 impl Input {
     /// The points must exist, and `tile` have room for them.
-    #[inline]
+    #[inline(always)]
     unsafe fn load(&self, lane: DType, start: usize, len: usize, tile: *mut u8) -> *const u8 {
         // SAFETY: the caller's promise.
         with_lane!(lane, L => unsafe {

@@ -97,8 +97,9 @@ macro_rules! polynomial {
 }
 
 macro_rules! real {
-    ($F:ident, $Bits:ident, $Signed:ident, index: $index:expr, ln2: ($ln2_high:expr, $ln2_low:expr), exp_range: ($low:expr, $high:expr),
-     saturation: ($tanh_limit:expr, $erf_limit:expr), exp: $exp:tt, log: $log:tt, erf: $erf:tt, erfc: $erfc:tt) => {
+    ($F:ident, $Bits:ident, $Signed:ident, index: $index:expr, ln2: ($ln2_high:expr, $ln2_low:expr),
+     exp_range: ($low:expr, $high:expr), saturation: ($tanh_limit:expr, $erf_limit:expr),
+     exp: $exp:tt, log: $log:tt, erf: $erf:tt, erfc: $erfc:tt) => {
         impl Lane for $F {
             const INDEX: usize = $index;
             const LOWEST: Self = Self::NEG_INFINITY;
@@ -234,7 +235,8 @@ real!(f64, u64, i64, index: 1, ln2: (std::f64::consts::LN_2, 2.319_046_813_846_2
     saturation: (20.0, 6.0),
     exp: [1.0 / 6227020800.0, 1.0 / 479001600.0, 1.0 / 39916800.0, 1.0 / 3628800.0, 1.0 / 362880.0, 1.0 / 40320.0,
         1.0 / 5040.0, 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5],
-    log: [2.0 / 21.0, 2.0 / 19.0, 2.0 / 17.0, 2.0 / 15.0, 2.0 / 13.0, 2.0 / 11.0, 2.0 / 9.0, 2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0],
+    log: [2.0 / 21.0, 2.0 / 19.0, 2.0 / 17.0, 2.0 / 15.0, 2.0 / 13.0, 2.0 / 11.0, 2.0 / 9.0,
+        2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0],
     erf: [5.957176147748911e-11, -1.1372848856791674e-9, 1.4659775274047436e-8, -1.6350312701054695e-7,
         1.6461000484121368e-6, -1.4925595266831182e-5, 0.0001205533111164271, -0.000854832698083379,
         0.0052239776248180145, -0.026866170645076792, 0.11283791670954879, -0.3761263890318375,

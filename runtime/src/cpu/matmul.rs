@@ -136,33 +136,40 @@ pub(super) unsafe fn multiply<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: b
     }
 }
 
-#[inline(always)]
-unsafe fn each_sum<L: Lane>(accumulate: bool, c: Matrix<L>, sum: impl Fn(usize, usize) -> L) {
-    for row in 0..c.rows {
-        for column in 0..c.columns {
-            let (place, sum) = (c.at(row, column), sum(row, column));
-            // SAFETY: the element lies within `c`.
-            unsafe { place.write(if accumulate { place.read().plus(sum) } else { sum }) };
-        }
-    }
-}
-
+/// Takes two columns at a time, which halves the work of the loops themselves.
 unsafe fn plain<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: bool, c: Matrix<L>) {
-    // SAFETY: every element lies within its matrix.
-    unsafe {
-        each_sum(accumulate, c, |row, column| {
-            (0..a.columns).fold(L::default(), |sum, at| sum.plus(a.at(row, at).read().times(b.at(at, column).read())))
-        });
+    for row in 0..c.rows {
+        let mut column = 0;
+        while column < c.columns {
+            let next = (column + 1).min(c.columns - 1);
+            let (mut left, mut first, mut second) = (a.at(row, 0), b.at(0, column), b.at(0, next));
+            let places = [c.at(row, column), c.at(row, next)];
+            // SAFETY: every element that is read or written lies within its matrix.
+            unsafe {
+                let mut sums = if accumulate { places.map(|place| place.read()) } else { [L::default(); 2] };
+                for _ in 0..a.columns {
+                    sums =
+                        [sums[0].plus(left.read().times(first.read())), sums[1].plus(left.read().times(second.read()))];
+                    left = left.wrapping_add(a.column_stride);
+                    (first, second) = (first.wrapping_add(b.row_stride), second.wrapping_add(b.row_stride));
+                }
+                places[0].write(sums[0]);
+                places[1].write(sums[1]);
+            }
+            column += 2;
+        }
     }
 }
 
 /// For `a` with adjacent columns and `b` with adjacent rows.
 unsafe fn dots<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: bool, c: Matrix<L>) {
-    // SAFETY: the row and the column are adjacent elements of their matrices.
-    unsafe {
-        each_sum(accumulate, c, |row, column| {
-            dot(slice::from_raw_parts(a.at(row, 0), a.columns), slice::from_raw_parts(b.at(0, column), a.columns))
-        });
+    for (row, column) in (0..c.rows).flat_map(|row| (0..c.columns).map(move |column| (row, column))) {
+        // SAFETY: the row and the column are adjacent elements of their matrices, and the place lies within `c`.
+        unsafe {
+            let [left, right] = [a.at(row, 0), b.at(0, column)].map(|start| slice::from_raw_parts(start, a.columns));
+            let (place, sum) = (c.at(row, column), dot(left, right));
+            place.write(if accumulate { place.read().plus(sum) } else { sum });
+        }
     }
 }
 

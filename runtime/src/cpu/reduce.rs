@@ -13,7 +13,7 @@ use super::strided::{Strided, Walk};
 use super::threads::{parallel, parallel_ranges};
 use super::tile::{GRAIN, Scratch, TILE};
 use crate::backend::Reduction;
-use crate::{Result, Tensor};
+use crate::{Result, Tensor, interrupt};
 
 /// Outputs folded side by side when they are adjacent in memory.
 const WIDTH: usize = 256;
@@ -38,7 +38,6 @@ struct Reducer<L, F> {
     kept: Strided,
     reduced: Strided,
     output: Strided,
-    outputs: usize,
     count: usize,
     /// Whether tiles run across outputs rather than along the reduced elements.
     by_columns: bool,
@@ -53,8 +52,7 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
             [false, true].map(|mark| Strided::new(input, Walk::over(input, |dim| marks[dim] == mark)));
         let (outputs, count) = (output.numel(), reduced.walk.len());
         let by_columns = kept.walk.run >= 8 && (count < 8 || kept.walk.stride < reduced.walk.stride);
-        let reducer =
-            Self { kept, reduced, output: Strided::of(output), outputs, count, by_columns, fold: PhantomData };
+        let reducer = Self { kept, reduced, output: Strided::of(output), count, by_columns, fold: PhantomData };
         let width = if by_columns { WIDTH } else { (GRAIN / count.max(1)).clamp(1, WIDTH) };
         let (groups, work) = (outputs.div_ceil(width), width.min(outputs) * count);
         let group = |group: usize| group * width..outputs.min((group + 1) * width);
@@ -100,6 +98,9 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
 
     fn row(&self, shift: usize, elements: Range<usize>, scratch: &Scratch) -> F::State {
         let (start, len) = (elements.start, elements.len());
+        if len > 4 * GRAIN && interrupt::is_requested() {
+            return F::empty();
+        }
         if len > TILE {
             let middle = start + (len / 2).next_multiple_of(TILE);
             return F::merge(self.row(shift, start..middle, scratch), self.row(shift, middle..elements.end, scratch));
@@ -112,6 +113,9 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
     }
 
     fn columns(&self, outputs: &Range<usize>, elements: Range<usize>, scratch: &Scratch) -> States<F::State> {
+        if elements.len() > 4 * GRAIN && interrupt::is_requested() {
+            return smallvec![F::empty(); outputs.len()];
+        }
         if elements.len() > DEPTH {
             let middle = elements.start + elements.len() / 2;
             let left = self.columns(outputs, elements.start..middle, scratch);
@@ -128,7 +132,6 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
     }
 
     fn finish(&self, first: usize, states: &[F::State]) {
-        debug_assert!(first + states.len() <= self.outputs);
         let values: States<F::Output> = states.iter().map(|&state| F::finish(state, self.count)).collect();
         // SAFETY: these outputs exist, and belong to one group.
         unsafe { self.output.store(0, first, values.len(), values.as_ptr()) };

@@ -1,6 +1,6 @@
 //! Picks the vector instructions at run time. `ANER_SIMD` (`avx2` or `baseline`) caps the choice.
 //!
-//! Loops are plain Rust that is compiled once for each level. None reorders arithmetic, so all levels give one answer.
+//! Loops are plain Rust that is compiled once for each level. None reorders arithmetic.
 
 use std::sync::atomic::{AtomicU8, Ordering};
 

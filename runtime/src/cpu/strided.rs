@@ -2,6 +2,7 @@
 
 use super::math::Lane;
 use super::tile::{Shared, convert};
+
 use crate::{DType, Element, Tensor};
 
 /// The offsets of a layout's elements, with dimensions merged wherever they are evenly spaced.
@@ -11,13 +12,13 @@ pub(super) struct Walk {
     pub(super) run: usize,
     pub(super) stride: usize,
     /// The other sizes and strides, from the inside out.
-    outer: smallvec::SmallVec<[(usize, usize); 2]>,
+    outer: Vec<(usize, usize)>,
 }
 
 impl Walk {
     #[inline]
     fn line(run: usize, stride: usize) -> Self {
-        Self { run, stride, outer: smallvec::SmallVec::new() }
+        Self { run, stride, outer: Vec::new() }
     }
 
     /// From sizes and strides, the outermost first.
@@ -41,6 +42,11 @@ impl Walk {
 
     pub(super) fn of(shape: &[usize], strides: &[usize]) -> Self {
         Self::new(shape.iter().copied().zip(strides.iter().copied()))
+    }
+
+    #[inline(never)]
+    fn stretched(tensor: &Tensor, shape: &[usize]) -> Self {
+        Self::of(shape, &tensor.broadcast_strides(shape))
     }
 
     /// Over the dimensions of `tensor` that are chosen.
@@ -104,12 +110,12 @@ impl Strided {
     }
 
     /// `tensor` broadcast to `shape`, which has `count` elements.
-    #[inline]
+    #[inline(always)]
     pub(super) fn broadcast(tensor: &Tensor, shape: &[usize], count: usize) -> Self {
         let walk = match tensor.numel() {
             numel if numel == count && tensor.is_contiguous() => Walk::line(count, 1),
             1 => Walk::line(count, 0),
-            _ => Walk::of(shape, &tensor.broadcast_strides(shape)),
+            _ => Walk::stretched(tensor, shape),
         };
         Self::new(tensor, walk)
     }
@@ -124,8 +130,8 @@ impl Strided {
         self.walk.stride == 0 && self.walk.is_line()
     }
 
-    /// The address of `count` elements from `start`, if they are adjacent and of `dtype`. `shift` moves the whole layout.
-    #[inline]
+    /// The address of `count` elements from `start`, if they are adjacent and of `dtype`. `shift` moves them all.
+    #[inline(always)]
     pub(super) fn direct(&self, dtype: DType, shift: usize, start: usize, count: usize) -> Option<*mut u8> {
         if self.dtype != dtype || (self.walk.stride != 1 && count > 1) {
             return None;
@@ -138,16 +144,22 @@ impl Strided {
     ///
     /// # Safety
     /// The elements exist, and `tile` has room for them.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn load<L: Lane>(&self, shift: usize, start: usize, count: usize, tile: *mut L) -> *const L {
         if let Some(address) = self.direct(L::DTYPE, shift, start, count) {
             return address.cast();
         }
+        // SAFETY: the caller's promise.
+        unsafe { self.convert_into(shift, start, count, tile) };
+        tile
+    }
+
+    #[inline(never)]
+    unsafe fn convert_into<L: Lane>(&self, shift: usize, start: usize, count: usize, tile: *mut L) {
         // SAFETY: each run lies within the tensor, and its place within the tile.
         with_element!(self.dtype, S => self.walk.runs(start, count, |offset, done, len| unsafe {
             transfer(self.data.at(0).cast::<S>().add(shift + offset), self.walk.stride, tile.add(done), 1, len);
         }));
-        tile
     }
 
     /// Converts a tile into those elements.

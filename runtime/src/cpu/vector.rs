@@ -162,16 +162,31 @@ mod x86 {
     /// Swaps the two middle quarters of 256 bits.
     const MIDDLE: i32 = 0b11_01_10_00;
 
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn swap_middle(x: __m256) -> __m256 {
+        _mm256_castpd_ps(_mm256_permute4x64_pd::<MIDDLE>(_mm256_castps_pd(x)))
+    }
+
     vectors! {
         __m512: 16, 4, _mm512_set1_ps _mm512_loadu_ps _mm512_storeu_ps _mm512_add_ps _mm512_fmadd_ps,
-            |a, b| (_mm512_permutex2var_ps(a, transmute_copy(&EVEN_32), b), _mm512_permutex2var_ps(a, transmute_copy(&ODD_32), b));
+            |a, b| (
+                _mm512_permutex2var_ps(a, transmute_copy(&EVEN_32), b),
+                _mm512_permutex2var_ps(a, transmute_copy(&ODD_32), b),
+            );
         __m512d: 8, 4, _mm512_set1_pd _mm512_loadu_pd _mm512_storeu_pd _mm512_add_pd _mm512_fmadd_pd,
-            |a, b| (_mm512_permutex2var_pd(a, transmute_copy(&EVEN_64), b), _mm512_permutex2var_pd(a, transmute_copy(&ODD_64), b));
+            |a, b| (
+                _mm512_permutex2var_pd(a, transmute_copy(&EVEN_64), b),
+                _mm512_permutex2var_pd(a, transmute_copy(&ODD_64), b),
+            );
         __m256: 8, 2, _mm256_set1_ps _mm256_loadu_ps _mm256_storeu_ps _mm256_add_ps _mm256_fmadd_ps, |a, b| (
-            _mm256_castpd_ps(_mm256_permute4x64_pd::<MIDDLE>(_mm256_castps_pd(_mm256_shuffle_ps::<0b10_00_10_00>(a, b)))),
-            _mm256_castpd_ps(_mm256_permute4x64_pd::<MIDDLE>(_mm256_castps_pd(_mm256_shuffle_ps::<0b11_01_11_01>(a, b)))),
+            swap_middle(_mm256_shuffle_ps::<0b10_00_10_00>(a, b)),
+            swap_middle(_mm256_shuffle_ps::<0b11_01_11_01>(a, b)),
         );
         __m256d: 4, 2, _mm256_set1_pd _mm256_loadu_pd _mm256_storeu_pd _mm256_add_pd _mm256_fmadd_pd,
-            |a, b| (_mm256_permute4x64_pd::<MIDDLE>(_mm256_unpacklo_pd(a, b)), _mm256_permute4x64_pd::<MIDDLE>(_mm256_unpackhi_pd(a, b)));
+            |a, b| (
+                _mm256_permute4x64_pd::<MIDDLE>(_mm256_unpacklo_pd(a, b)),
+                _mm256_permute4x64_pd::<MIDDLE>(_mm256_unpackhi_pd(a, b)),
+            );
     }
 }

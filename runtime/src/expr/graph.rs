@@ -5,7 +5,7 @@ use std::ops;
 
 use super::kernel::Weight;
 use super::op::Typing;
-use super::primitives::{BITWISE_NOT, DIV, MUL, POW};
+use super::primitives::{BITWISE_NOT, DIV, MUL, POW, SQUARE, SUB};
 use super::{Node, Op, Source};
 use crate::{Category, DType, Error, Result, Scalar};
 
@@ -71,6 +71,11 @@ impl<'g> Expr<'g> {
         self.node().dtype
     }
 
+    /// Whether it is a plain number, or computed from such alone.
+    pub fn is_number(self) -> bool {
+        self.node().is_number()
+    }
+
     /// A number in the same program.
     pub fn constant(self, value: impl Into<Scalar>) -> Expr<'g> {
         let value = value.into();
@@ -117,8 +122,8 @@ impl<'g> Expr<'g> {
         }
         let mut arguments = [operands[0].id; 3];
         for (argument, operand) in arguments.iter_mut().zip(operands).skip(conditions) {
-            // Numbers keep the wider dtype, except that half precision compares and adds what it can hold.
-            let rounds = common.is_float() && op != &MUL && op != &DIV && op != &POW;
+            // As in PyTorch, a number is rounded to the common dtype to be compared, or added in half precision.
+            let rounds = op.is_predicate() || (common.is_float() && ![&MUL, &DIV, &POW].contains(&op));
             let is_wide = operand.node().is_number() && !rounds;
             *argument = operand.to(if is_wide { common.widened() } else { common }).id;
         }
@@ -132,6 +137,7 @@ impl<'g> Expr<'g> {
     fn simplify(op: &'static Op, operands: &[Expr<'g>]) -> Option<Expr<'g>> {
         match *operands {
             [x] if op == &BITWISE_NOT && x.dtype() == DType::Bool => Some(x.eq(false)),
+            [x] if op == &SQUARE && x.dtype() == DType::Bool => Some(x.to(DType::Int64)),
             [x, exponent] if op == &POW && x.dtype().is_float() => {
                 matches!(exponent.node().source, Source::Constant(value) if value.to_f64() == 2.0).then(|| x.square())
             }
@@ -142,7 +148,7 @@ impl<'g> Expr<'g> {
     fn check(self, op: &Op, place: usize, common: DType) {
         let category = self.dtype().category();
         let (holds, needed) = match op.typing {
-            Typing::Numeric if op == &super::primitives::SUB => (category != Category::Bool, "numbers"),
+            Typing::Numeric if op == &SUB => (category != Category::Bool, "numbers"),
             Typing::Numeric => (common != DType::Bool, "numbers"),
             Typing::Integral => (category != Category::Float, "integers or Bool"),
             Typing::Select => (place > 0 || category == Category::Bool, "a Bool condition"),

@@ -85,6 +85,7 @@ macro_rules! primitives {
         impl Tensor {$(
             $(#[$doc])*
             #[inline]
+            #[allow(clippy::needless_lifetimes)]
             pub fn $name<'a>(&'a self $(, $rest: impl Into<Operand<'a>>)*) -> Result<Tensor> {
                 $STATIC.apply(&[self.into() $(, $rest.into())*])
             }
@@ -93,14 +94,19 @@ macro_rules! primitives {
         /// Every primitive.
         pub static ALL: &[&Op] = &[$(&$STATIC),*];
     };
-    (@op $(#[$doc:meta])* $STATIC:ident $name:ident $args:tt $typing:ident $float:tt $int:tt $domain:tt $gradient:tt) => {
+    (@op $(#[$doc:meta])* $STATIC:ident $name:ident $args:tt $typing:ident $float:tt $int:tt
+        $domain:tt $gradient:tt) => {
         $(#[$doc])*
         pub static $STATIC: Op = Op {
             name: stringify!($name),
             arity: primitives!(@arity $args),
             domain: primitives!(@some $domain),
             typing: Typing::$typing,
-            tiles: [primitives!(@tile f32 $args $float), primitives!(@tile f64 $args $float), primitives!(@tile i64 $args $int)],
+            tiles: [
+                primitives!(@tile f32 $args $float),
+                primitives!(@tile f64 $args $float),
+                primitives!(@tile i64 $args $int),
+            ],
             derivative: primitives!(@derivative $args $gradient),
             program: {
                 thread_local!(static PROGRAM: Program = Program::primitive(&$STATIC));

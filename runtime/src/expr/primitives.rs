@@ -23,9 +23,9 @@ const WITHIN_SIZE: Domain = Domain {
     numbers_only: false,
 };
 
-/// A tie shares the gradient equally.
-fn shared<'g>(g: Expr<'g>, tie: Expr<'g>, loses: Expr<'g>) -> Expr<'g> {
-    loses.choose(0, tie.choose(g * 0.5, g))
+/// The gradients of `a` and `b` in `maximum(a, b)`. A tie shares it equally.
+fn to_larger<'g>(g: Expr<'g>, a: Expr<'g>, b: Expr<'g>) -> [Expr<'g>; 2] {
+    [a.lt(b), a.gt(b)].map(|loses| loses.choose(0, a.eq(b).choose(g * 0.5, g)))
 }
 
 primitives! {
@@ -75,7 +75,10 @@ primitives! {
     TANH tanh(x): Float, float: x.simd_tanh(), gradient: |g, y| [g * (1.0 - y * y)];
     ERF erf(x): Float, float: x.simd_erf(), gradient: |g, _| [g * FRAC_2_SQRT_PI * (-(x * x)).exp()];
     SIGMOID sigmoid(x): Float, float: 1.0 / (1.0 + (-x).simd_exp()), gradient: |g, y| [g * (1.0 - y) * y];
-    RELU relu(x): Numeric, float: if x < 0.0 { 0.0 } else { x }, int: x.max(0), gradient: |g, y| [y.le(0).choose(0, g)];
+    RELU relu(x): Numeric, float: if x < 0.0 { 0.0 } else { x }, int: x.max(0), gradient: |g, y| [g.where_positive(y)];
+    /// Zero wherever the gate is not above zero. Unlike `choose`, it has a gradient, of zero, for the gate.
+    WHERE_POSITIVE where_positive(x, gate): Float, float: if gate <= 0.0 { 0.0 } else { x },
+        gradient: |g, _| [g.where_positive(gate), g.constant(0)];
 
     FLOOR floor(x): Numeric, float: x.floor(), int: x, gradient: |g, _| [g.constant(0)];
     CEIL ceil(x): Numeric, float: x.ceil(), int: x, gradient: |g, _| [g.constant(0)];
@@ -84,15 +87,15 @@ primitives! {
     ROUND round(x): Numeric, float: x.round_ties_even(), int: x, gradient: |g, _| [g.constant(0)];
 
     MAXIMUM maximum(a, b): Any, float: math::larger(a, b), int: a.max(b),
-        gradient: |g, _| [shared(g, a.eq(b), a.lt(b)), shared(g, a.eq(b), a.gt(b))];
+        gradient: |g, _| to_larger(g, a, b);
     MINIMUM minimum(a, b): Any, float: math::smaller(a, b), int: a.min(b),
-        gradient: |g, _| [shared(g, a.eq(b), a.gt(b)), shared(g, a.eq(b), a.lt(b))];
-    /// Like `maximum`, but at a tie the whole gradient goes to this tensor.
+        gradient: |g, _| to_larger(g, b, a);
+    /// Like `maximum`, but against a number there is no gradient at a tie.
     CLAMP_MIN clamp_min(x, low): Any, float: math::larger(x, low), int: x.max(low),
-        gradient: |g, _| [x.ge(low).choose(g, 0), x.lt(low).choose(g, 0)];
-    /// Like `minimum`, but at a tie the whole gradient goes to this tensor.
+        gradient: |g, _| if low.is_number() { [x.gt(low).choose(g, 0), g] } else { to_larger(g, x, low) };
+    /// Like `minimum`, but against a number there is no gradient at a tie.
     CLAMP_MAX clamp_max(x, high): Any, float: math::smaller(x, high), int: x.min(high),
-        gradient: |g, _| [x.le(high).choose(g, 0), x.gt(high).choose(g, 0)];
+        gradient: |g, _| if high.is_number() { [x.lt(high).choose(g, 0), g] } else { to_larger(g, high, x) };
     LERP lerp(start, end, weight): Float,
         float: if weight.abs() < 0.5 { start + weight * (end - start) } else { end - (end - start) * (1.0 - weight) },
         gradient: |g, _| [g * (1.0 - weight), g * weight, g * (end - start)];
@@ -119,5 +122,6 @@ primitives! {
     SHIFT_LEFT shift_left(a, b): Integral, int: if (0..64).contains(&b) { a << b } else { 0 };
     SHIFT_RIGHT shift_right(a, b): Integral, int: a >> if (0..64).contains(&b) { b } else { 63 };
     /// Counts negative indices from the end of a dimension of that size, and rejects those out of its range.
-    WRAP_INDEX wrap_index(index, size): Integral, int: if index < 0 { index + size } else { index }, domain: WITHIN_SIZE;
+    WRAP_INDEX wrap_index(index, size): Integral, int: if index < 0 { index + size } else { index },
+        domain: WITHIN_SIZE;
 }

@@ -81,8 +81,9 @@ pub struct Program {
 }
 
 /// `program!("name", |a, b| a * b + 1)` is a thread-local [`Program`]; `Some(total)` may come before the closure.
+#[macro_export]
 macro_rules! program {
-    ($name:expr, |$($operand:ident),+| $body:expr) => { program!($name, None, |$($operand),+| $body) };
+    ($name:expr, |$($operand:ident),+| $body:expr) => { $crate::program!($name, None, |$($operand),+| $body) };
     ($name:expr, $total:expr, |$($operand:ident),+| $body:expr) => {{
         thread_local! {
             static PROGRAM: $crate::expr::Program = $crate::expr::Program::new($name, $total, |operands| {

@@ -38,7 +38,6 @@ impl Tensor {
     }
 
     /// A contiguous tensor that the caller must fill.
-    #[inline]
     pub(crate) fn uninit(shape: &[usize], dtype: DType, device: Device) -> Result<Tensor> {
         let bytes = Self::bytes_for(shape, dtype)?;
         let storage = if device == Device::Cpu {

@@ -6,7 +6,6 @@ use crate::{Result, Tensor};
 
 impl Tensor {
     /// Another layout of this storage, with no tie to this tensor's history.
-    #[inline]
     pub(crate) fn alias(&self, shape: &[usize], strides: Option<&[usize]>, offset: usize) -> Tensor {
         Tensor::assemble(self.storage(), self.dtype(), shape, strides, offset)
     }

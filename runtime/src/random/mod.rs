@@ -116,26 +116,33 @@ impl Generator {
                 let (radius, (sin, cos)) = ((-2.0 * (1.0 - u).ln()).sqrt(), (TAU * v).sin_cos());
                 [cos, sin].map(|side| (radius * side).mul_add(std, mean))
             };
-            Tensor::build(shape, |values| normal_blocks(values, || self.next_f64(), pair))
+            Tensor::build(shape, |values| normal_blocks(values, true, || self.next_f64(), pair))
         } else {
             let pair = |u: f32, v: f32| {
                 let (radius, (sin, cos)) = ((-2.0 * (1.0 - u).ln()).sqrt(), (TAU as f32 * v).sin_cos());
                 [cos, sin].map(|side| (radius * side).mul_add(std as f32, mean as f32))
             };
-            Tensor::build(shape, |values| normal_blocks(values, || self.next_f32(), pair))
+            Tensor::build(shape, |values| normal_blocks(values, dtype == DType::Float32, || self.next_f32(), pair))
         };
         values?.to(device, dtype)
     }
 }
 
-/// Box and Muller's method on the two halves of each block. A ragged end is covered by one more, freshly drawn, block.
-fn normal_blocks<T: Copy>(values: &mut [T], mut draw: impl FnMut() -> T, pair: impl Fn(T, T) -> [T; 2]) {
+/// Box and Muller's method on the two halves of each block. A ragged end is covered by one more, freshly drawn, block;
+/// except in half precision, PyTorch first draws numbers for that end and throws them away.
+fn normal_blocks<T: Copy>(
+    values: &mut [T],
+    wastes_end: bool,
+    mut draw: impl FnMut() -> T,
+    pair: impl Fn(T, T) -> [T; 2],
+) {
     let transform = |block: &mut [T]| {
         for at in 0..BLOCK / 2 {
             [block[at], block[at + BLOCK / 2]] = pair(block[at], block[at + BLOCK / 2]);
         }
     };
-    values.fill_with(&mut draw);
+    let drawn = values.len() - if wastes_end { 0 } else { values.len() % BLOCK };
+    values[..drawn].fill_with(&mut draw);
     values.chunks_exact_mut(BLOCK).for_each(transform);
     if !values.len().is_multiple_of(BLOCK) {
         let last = values.len() - BLOCK;
