@@ -21,6 +21,8 @@ pub struct Local {
     pub ty: Ty,
     pub role: Role,
     pub captured: bool,
+    /// What the annotation of a `var` asks of each new value.
+    pub shape: Option<Rc<ShapeRule>>,
 }
 
 /// What declared a local. Only a `Var` can be assigned.

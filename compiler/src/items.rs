@@ -130,6 +130,12 @@ pub struct Variable {
     pub mutable: bool,
     pub statement: StatementId,
     pub ty: Option<Ty>,
+    /// What the annotation of a `var` asks of each new value.
+    pub shape: Option<Rc<ShapeRule>>,
+    /// The variable of the same name that this one hides from later code.
+    pub shadows: Option<VariableId>,
+    /// Whether a function or a closure uses it, and so may need it after it is shadowed.
+    pub is_captured: bool,
 }
 
 pub struct Function {

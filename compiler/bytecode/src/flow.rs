@@ -103,8 +103,12 @@ impl Flow {
         writes.sort_unstable();
         exposed_reads.sort_unstable();
         let mut pending = Vec::new();
-        for (reg, block) in exposed_reads {
-            pending.push(block);
+        let mut later_writes = &writes[..];
+        for reads in exposed_reads.chunk_by(|a, b| a.0 == b.0) {
+            let reg = reads[0].0;
+            later_writes = &later_writes[later_writes.partition_point(|write| write.0 < reg)..];
+            let writes = &later_writes[..later_writes.partition_point(|write| write.0 == reg)];
+            pending.extend(reads.iter().map(|&(_, block)| block));
             while let Some(block) = pending.pop() {
                 if self.blocks[block].live_in.last() == Some(&reg) {
                     continue;
@@ -112,8 +116,8 @@ impl Flow {
                 self.blocks[block].live_in.push(reg);
                 for &(from, completed) in &entrances[block] {
                     let source = self.block_of[from] as usize;
-                    let first_write = writes.partition_point(|&write| write < (reg, self.blocks[source].code.start));
-                    if writes.get(first_write).is_none_or(|&write| write >= (reg, from + usize::from(completed))) {
+                    let first_write = writes.partition_point(|write| write.1 < self.blocks[source].code.start);
+                    if writes.get(first_write).is_none_or(|write| write.1 >= from + usize::from(completed)) {
                         pending.push(source);
                     }
                 }

@@ -150,7 +150,7 @@ impl Checker {
                     .label(call.span, "")
             }
         };
-        let help = diagnostic.help.clone().or_else(|| self.sizes_hint(call, &candidate.signature));
+        let help = diagnostic.help.clone().or_else(|| self.call_hint(call, &candidate.signature));
         let diagnostic = diagnostic
             .help(help.unwrap_or_else(|| format!("it is `{}`", self.show_signature(name, &candidate.signature))));
         match candidate.function.and_then(|function| self.user_declaration(function)) {

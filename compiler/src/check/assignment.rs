@@ -64,12 +64,7 @@ impl Checker {
             Target::Ignored => Expr::bind(Pattern::Wildcard, value),
             Target::Tuple(parts, target_span) => self.assign_parts(parts, target_span, value, span),
             Target::Place(place) => {
-                let rule = match &place.kind {
-                    ExprKind::Field(object, index) if let Head::Named(decl) = self.types.head(object.ty) => {
-                        self.field_shape(decl, 0, *index)
-                    }
-                    _ => None,
-                };
+                let rule = self.shape_of_place(&place);
                 let value = Box::new(self.convert(value, wanted).with_shape(rule));
                 Expr::new(ExprKind::Assign { target: Box::new(place), value }, Ty::UNIT, span)
             }
@@ -129,6 +124,9 @@ impl Checker {
         }
         let (mut place, mut statements) = (self.assignable(place), Vec::new());
         self.pin_parts(&mut place, &mut statements);
+        if matches!(place.ty, Ty::INT | Ty::FLOAT) && operand.ty == Ty::TENSOR {
+            return self.convert(operand, place.ty);
+        }
         let updated = self.binary(op, op_span, place.clone(), operand, span);
         if (place.ty, updated.ty) == (Ty::INT, Ty::FLOAT) {
             let help = if op == BinaryOp::Divide { "`//=` keeps an `Int`; " } else { "" };

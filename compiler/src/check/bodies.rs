@@ -188,6 +188,11 @@ impl Checker {
     fn check_member_names(&mut self, syntax: &ast::TypeDecl) {
         for method in &syntax.methods {
             let name = &method.name;
+            if &*name.name == "__init__" {
+                self.report(
+                    Diagnostic::error("foreign-name", "a struct is set up by `init`").label(name.span, "write `init`"),
+                );
+            }
             if method.signature.params.first().is_none_or(|param| &*param.name.name != "self") {
                 let diagnostic =
                     Diagnostic::error("missing-self", format!("the method `{}` must take `self` first", name.name))

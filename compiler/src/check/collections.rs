@@ -1,11 +1,14 @@
 //! Literals of tuples, lists and maps, and comprehensions.
 
-use aner_source::Span;
+use aner_source::{Diagnostic, Span};
 use aner_syntax::ast;
 
 use super::{Checker, Expect};
 use crate::hir::{Clause, Expr, ExprKind};
 use crate::types::{Head, Ty, Tys};
+
+/// Each clause nests the rest, and the cost of compiling nested loops grows with the square of their depth.
+const MAX_CLAUSES: usize = 100;
 
 impl Checker {
     /// What the context expects of one part of a literal with this head.
@@ -58,6 +61,10 @@ impl Checker {
         expect: Expect,
         span: Span,
     ) -> Expr {
+        if written.len() > MAX_CLAUSES {
+            let message = format!("a comprehension can have at most {MAX_CLAUSES} clauses");
+            return self.fail(span, Diagnostic::error("too-deep", message).label(span, ""));
+        }
         let expect = self.expected_part(expect, Head::List, 0);
         self.in_scope(|checker| {
             let check_clause = |clause: &ast::Clause| match clause {

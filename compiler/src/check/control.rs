@@ -19,6 +19,7 @@ impl Checker {
         expect: Expect,
         span: Span,
     ) -> Expr {
+        let lacks_else = otherwise.is_none() && expect == Expect::Any;
         let expect = if otherwise.is_some() { expect } else { Expect::Discard };
         let subject = match binding {
             Some(_) => self.check(condition, Expect::Any),
@@ -28,6 +29,13 @@ impl Checker {
             let pattern = binding.map(|pattern| checker.unwrapping_pattern(pattern, &subject));
             (pattern, checker.check_block(then, expect))
         });
+        if let ExprKind::Block { statements, .. } = &then.kind
+            && let Some(last) =
+                statements.last().filter(|last| lacks_else && !matches!(last.ty, Ty::UNIT | Ty::NEVER | Ty::ERROR))
+        {
+            let diagnostic = Diagnostic::error("missing-value", "an `if` has a value only with an `else`");
+            return self.fail(span, diagnostic.label(last.span, "this would be dropped").help("add `else { … }`"));
+        }
         let mut otherwise = otherwise.map_or(Expr::unit(span), |otherwise| self.check(otherwise, expect));
         let ty = self.unite(&mut [&mut then, &mut otherwise], expect, "branches");
         match pattern {

@@ -36,6 +36,7 @@ impl Checker {
             Head::Map => "Map",
             Head::Named(decl) => self.items[decl].name(),
             Head::Param(param) => &self.items[param].name,
+            Head::Tuple if arguments.len() == 1 => return format!("({},)", list(&arguments)),
             Head::Tuple => return format!("({})", list(&arguments)),
             Head::Optional => {
                 return match self.types.head(arguments[0]) {

@@ -155,9 +155,20 @@ impl Checker {
             }
             StmtKind::Let(ast::Let { public, mutable, pattern, .. }) => {
                 for Ident { name, span } in bound_names(pattern) {
-                    let variable =
-                        Variable { name: name.clone(), span, public: *public, mutable: *mutable, statement, ty: None }
-                            .add_to(&mut self.items);
+                    let earlier = self.items[place.module].names.get(&name);
+                    let shadows = earlier.and_then(|bindings| bindings.variables.last().copied());
+                    let variable = Variable {
+                        name: name.clone(),
+                        span,
+                        public: *public,
+                        mutable: *mutable,
+                        statement,
+                        ty: None,
+                        shape: None,
+                        shadows,
+                        is_captured: false,
+                    }
+                    .add_to(&mut self.items);
                     self.items[statement].variables.push(variable);
                     self.items[place.module].names.entry(name).or_default().variables.push(variable);
                 }

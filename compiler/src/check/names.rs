@@ -203,6 +203,7 @@ impl Checker {
     pub(super) fn variable_value(&mut self, variable: VariableId, span: Span) -> Expr {
         let ty = self.variable_type(variable, span);
         let Place { module, position } = self.place_of(variable);
+        self.items[variable].is_captured |= !self.body.is_top_level || self.body.frames.len() > 1;
         let has_run = self.body.is_top_level
             && module == self.body.place.module
             && self.items[module].positions.contains(&position);

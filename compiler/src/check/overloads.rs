@@ -90,7 +90,7 @@ impl Checker {
                 diagnostic = diagnostic.label(argument.span, self.describe(value.ty));
             }
         }
-        let hint = candidates.clone().find_map(|candidate| self.sizes_hint(call, &candidate.signature));
+        let hint = candidates.clone().find_map(|candidate| self.call_hint(call, &candidate.signature));
         diagnostic.help(hint.unwrap_or_else(|| format!("its forms are:{}", self.list_forms(&call.name, candidates))))
     }
 

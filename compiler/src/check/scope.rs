@@ -82,7 +82,7 @@ impl BodyState {
 
     /// Adds a local that no name refers to yet.
     pub fn add_local(&mut self, name: Name, span: Span, ty: Ty, role: Role) -> LocalId {
-        self.locals.push(Local { name, span, ty, role, captured: false });
+        self.locals.push(Local { name, span, ty, role, captured: false, shape: None });
         LocalId(self.locals.len() as u32 - 1)
     }
 

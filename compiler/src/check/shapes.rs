@@ -6,7 +6,7 @@ use aner_source::{Diagnostic, Span};
 use aner_syntax::ast::{self, Name, TypeKind};
 
 use super::{Checker, Expect};
-use crate::hir::{Expr, LocalId, Pattern, Role, ShapeEntry, ShapeRule, SizeName};
+use crate::hir::{Expr, ExprKind, LocalId, Pattern, Role, ShapeEntry, ShapeRule, SizeName};
 use crate::types::{Head, Ty};
 
 /// Which entries a rule checks. An argument's arithmetic waits until later arguments have bound their names.
@@ -24,6 +24,40 @@ impl Checker {
     /// The rule of a `let` or a field, where each name is an `Int` in scope.
     pub(super) fn shape_rule(&mut self, written: &ast::Type, ty: Ty) -> Option<Rc<ShapeRule>> {
         self.rule(written, ty, &[], Entries::All).map(Rc::new)
+    }
+
+    /// The rule that a value assigned to this place must pass.
+    pub(super) fn shape_of_place(&mut self, place: &Expr) -> Option<Rc<ShapeRule>> {
+        match &place.kind {
+            ExprKind::Field(object, index) if let Head::Named(decl) = self.types.head(object.ty) => {
+                self.field_shape(decl, 0, *index)
+            }
+            ExprKind::Variable { variable, .. } => {
+                self.items[*variable].shape.clone().inspect(|rule| self.capture_sizes(rule))
+            }
+            ExprKind::Local(local) => self.body.local(*local).shape.clone().inspect(|rule| self.capture_sizes(rule)),
+            _ => None,
+        }
+    }
+
+    /// A rule that was made elsewhere reads its `Int`s from here too, which may be inside a function or a closure.
+    fn capture_sizes(&mut self, rule: &ShapeRule) {
+        let mut pending: Vec<&Expr> = Vec::new();
+        match rule {
+            ShapeRule::Optional(inner) | ShapeRule::List(inner) | ShapeRule::Map(_, inner) => self.capture_sizes(inner),
+            ShapeRule::Tuple(rules) => rules.iter().for_each(|(_, rule)| self.capture_sizes(rule)),
+            ShapeRule::Tensor { entries, .. } => pending.extend(entries.iter().filter_map(|entry| match entry {
+                ShapeEntry::Size { value, .. } => Some(value),
+                _ => None,
+            })),
+        }
+        while let Some(size) = pending.pop() {
+            match size.kind {
+                ExprKind::Local(local) => _ = self.body.use_local(local, size.span),
+                ExprKind::Variable { variable, .. } => self.items[variable].is_captured = true,
+                _ => pending.extend(size.children()),
+            }
+        }
     }
 
     /// Declares the names that the parameters' shapes bind. Gives the statements that check the arguments, and the

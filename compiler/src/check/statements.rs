@@ -5,7 +5,7 @@ use aner_syntax::ast::{self, PatternKind, StmtKind};
 
 use super::patterns::Binder;
 use super::{Checker, Expect};
-use crate::hir::{Expr, ExprKind, Role};
+use crate::hir::{Expr, ExprKind, Pattern, Role};
 use crate::items::VariableId;
 use crate::types::Ty;
 
@@ -77,11 +77,11 @@ impl Checker {
     /// `variables` are the top-level variables that this declares, if it is at the top level.
     pub(super) fn check_let(&mut self, declaration: &ast::Let, variables: Option<&[VariableId]>) -> Expr {
         let ast::Let { pattern, value, mutable, .. } = declaration;
-        let (value, ty) = match &declaration.ty {
+        let (value, ty, rule) = match &declaration.ty {
             Some(written) => {
                 let ty = self.written_type(written);
                 let rule = self.shape_rule(written, ty);
-                (self.check_as(value, ty).with_shape(rule), ty)
+                (self.check_as(value, ty).with_shape(rule.clone()), ty, rule)
             }
             None => {
                 let value = match pattern.kind {
@@ -89,11 +89,16 @@ impl Checker {
                     _ => self.check_known(value, &ast::Name::from(self.quote(pattern.span))),
                 };
                 let ty = value.ty;
-                (value, ty)
+                (value, ty, None)
             }
         };
         let role = if *mutable { Role::Var } else { Role::Let };
         let pattern = self.bind_pattern(pattern, ty, Binder::irrefutable(role, variables));
+        match pattern {
+            Pattern::Local(local) => self.body.locals[local.0 as usize].shape = rule,
+            Pattern::Variable(variable) => self.items[variable].shape = rule,
+            _ => {}
+        }
         Expr::bind(pattern, value)
     }
 }

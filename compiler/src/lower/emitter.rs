@@ -153,6 +153,9 @@ impl<'a> Emitter<'a> {
             self.body = body.clone();
             self.locals.clear();
             self.lower(&body.value)?;
+            for variable in self.checker.items[statement].variables.clone() {
+                self.release_shadowed(variable)?;
+            }
         }
         Ok(())
     }

@@ -151,6 +151,20 @@ impl Emitter<'_> {
         Ok(())
     }
 
+    /// Lets go of the variable that this one hides, if no code can read it any more.
+    pub fn release_shadowed(&mut self, variable: VariableId) -> Lowered<()> {
+        let items = &self.checker.items;
+        let Some(hidden) =
+            items[variable].shadows.filter(|&hidden| !items[hidden].is_captured && !items[hidden].public)
+        else {
+            return Ok(());
+        };
+        let ty = self.checker.variable_type(hidden, self.code.span);
+        let kinds = self.words(ty)?;
+        let nothing = self.code.zeros(&kinds);
+        self.store_global(hidden, false, &nothing)
+    }
+
     pub fn declare_global(&mut self, variable: VariableId, value: &[Reg]) -> Lowered<()> {
         self.store_global(variable, false, value)?;
         let global = self.global(variable)?;

@@ -82,7 +82,7 @@ struct Open {
     parts: Vec<(&'static str, &'static str, Owned)>,
     list: Option<(aner_vm::List, usize)>,
     object: Option<u64>,
-    closing: char,
+    closing: &'static str,
 }
 
 struct Printer<'a> {
@@ -126,7 +126,7 @@ impl Printer<'_> {
                 self.text.extend([separator, name, if name.is_empty() { "" } else { ": " }]);
                 return Some(part);
             }
-            self.text.push(open.closing);
+            self.text.push_str(open.closing);
             if let Some(object) = self.open.pop()?.object {
                 self.enclosing.remove(&object);
             }
@@ -149,22 +149,22 @@ impl Printer<'_> {
             View::Optional(Some(inner)) => return self.begin(inner),
             View::Tuple(tuple) => {
                 let parts = tuple.iter().enumerate().map(|(position, part)| (comma(position), "", part.to_owned()));
-                self.enter(['(', ')'], None, parts, None);
+                self.enter(["(", if tuple.iter().count() == 1 { ",)" } else { ")" }], None, parts, None);
             }
-            View::List(list) => self.enter(['[', ']'], Some(list.id()), std::iter::empty(), Some(list.clone())),
+            View::List(list) => self.enter(["[", "]"], Some(list.id()), std::iter::empty(), Some(list.clone())),
             View::Map(map) if map.is_empty() => self.text.push_str("[:]"),
             View::Map(map) => {
                 let entries = map.iter().enumerate();
                 let parts =
                     entries.flat_map(|(position, (key, value))| [(comma(position), "", key), (": ", "", value)]);
-                self.enter(['[', ']'], Some(map.id()), parts, None);
+                self.enter(["[", "]"], Some(map.id()), parts, None);
             }
             View::Record(record) => {
                 self.text.push_str(&record.layout().name);
                 if record.fields().len() > 0 || matches!(record.ty().form(), Form::Struct(_)) {
                     let fields = record.fields().enumerate();
                     let parts = fields.map(|(position, (field, part))| (comma(position), field.name.as_str(), part));
-                    self.enter(['(', ')'], Some(record.id()), parts, None);
+                    self.enter(["(", ")"], Some(record.id()), parts, None);
                 }
             }
         }
@@ -173,14 +173,14 @@ impl Printer<'_> {
 
     fn enter(
         &mut self,
-        [opening, closing]: [char; 2],
+        [opening, closing]: [&'static str; 2],
         object: Option<u64>,
         parts: impl Iterator<Item = (&'static str, &'static str, Owned)>,
         list: Option<aner_vm::List>,
     ) {
-        self.text.push(opening);
+        self.text.push_str(opening);
         if object.is_some_and(|object| !self.enclosing.insert(object)) {
-            return self.text.extend(['.', '.', '.', closing]);
+            return self.text.extend(["...", closing]);
         }
         let mut parts: Vec<_> = parts.collect();
         parts.reverse();

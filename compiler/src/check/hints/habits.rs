@@ -18,9 +18,6 @@ pub(super) fn for_literal(name: &str) -> Option<&'static str> {
 pub(super) fn for_name(name: &str) -> Option<&'static str> {
     Some(match name {
         "len" => "it is a method: `xs.len()`; for a tensor, `t.size(0)`",
-        "sum" | "sorted" | "reversed" | "enumerate" | "any" | "all" | "map" | "filter" => {
-            "it is a method of a list, as in `xs.sum()`"
-        }
         "str" | "repr" => "write `String(x)`",
         "int" => "write `Int(x)`",
         "float" => "write `Float(x)`",

@@ -30,7 +30,9 @@ impl Checker {
             (Tensor, Bool) => format!(
                 "`Bool({text})` reads a tensor of one element; `any()` and `all()` reduce more, and `& | ~` combine masks"
             ),
-            (Tensor, Float | Scalar) => format!("`{text}.item()` reads a tensor of one element"),
+            (Tensor, Float | Scalar) => format!(
+                "`Float({text})` or the method `item()` reads a tensor of one element; for each element, use the tensor's own methods"
+            ),
             (Tensor, Int) => format!("`Int({text})` reads a tensor of one element"),
             (Int | Float | List, Tensor) => format!("`nn.tensor({text})` makes a tensor"),
             (Float, Int) => format!(
@@ -40,6 +42,9 @@ impl Checker {
                 format!("convert it with `{}({text})`", self.show(self.types.without_optionals(target)))
             }
             (Int | Float | Bool, String) => format!("convert it with `String({text})`, or use an f-string"),
+            (Tuple, String | Int) => {
+                "unpack the tuple; a `for` over a map gives `(key, value)`, and `keys()` gives the keys".to_owned()
+            }
             (Tuple, List | Ints) => "shapes and dimensions are lists, in square brackets".to_owned(),
             (Int, List) => format!("a list is written in square brackets: `[{text}]`"),
             (Range, List) => format!("write `({text}).to_list()`"),
@@ -94,7 +99,19 @@ impl Checker {
         Some(&rest[..rest.iter().take_while(is_size).count()]).filter(|sizes| sizes.len() > 1)
     }
 
-    pub(in crate::check) fn sizes_hint(&self, call: &Call, signature: &Signature) -> Option<String> {
+    /// For arguments that are given as Python or PyTorch takes them.
+    pub(in crate::check) fn call_hint(&self, call: &Call, signature: &Signature) -> Option<String> {
+        match (&*call.name, &call.arguments[..]) {
+            ("range", [stop]) => return Some(format!("write `0..{}`", self.quote(stop.span))),
+            ("min" | "max", [only]) if !call.has_receiver => {
+                return Some(format!(
+                    "for a list or a tensor, it is a method: `{}.{}()`",
+                    self.quote(only.span),
+                    call.name
+                ));
+            }
+            _ => {}
+        }
         let sizes = self.loose_sizes(call, signature)?;
         Some(format!("sizes go in a list: `[{}]`", self.quote(sizes[0].span.to(sizes[sizes.len() - 1].span))))
     }
@@ -105,6 +122,6 @@ impl Checker {
             self.loose_sizes(call, signature)?.first().filter(|first| matches!(first.value, Value::Checked(_)))?;
         let diagnostic =
             Diagnostic::error("type-mismatch", "expected `List[Int]`, found `Int`").label(first.span, "this is `Int`");
-        Some(diagnostic.maybe_help(self.sizes_hint(call, signature)))
+        Some(diagnostic.maybe_help(self.call_hint(call, signature)))
     }
 }

@@ -10,7 +10,7 @@ use crate::check::builtins::BUILTINS;
 use crate::check::describe::listed;
 use crate::hir::Expr;
 use crate::items::{DeclId, Item, ModuleId};
-use crate::types::Head;
+use crate::types::{Head, Ty};
 
 fn did_you_mean(name: impl AsRef<str>) -> String {
     format!("did you mean `{}`?", name.as_ref())
@@ -43,6 +43,7 @@ impl Checker {
         }
         let help = (self.missing_import(name))
             .or_else(|| habits::for_name(name).map(str::to_owned))
+            .or_else(|| self.list_method_hint(name))
             .or_else(|| nearest_name(name, self.names_in_scope()).map(did_you_mean))
             .or_else(|| self.owner_of(name));
         diagnostic.maybe_help(help)
@@ -56,6 +57,11 @@ impl Checker {
         });
         let mut locals = bodies.chain([&self.body.locals]).flatten();
         locals.rfind(|local| local.name == *name && &**name != "_" && local.span < used_at).map(|local| local.span)
+    }
+
+    fn list_method_hint(&mut self, name: &str) -> Option<String> {
+        let list = self.types.list(Ty::ERROR);
+        (!self.methods_named(list, name).is_empty()).then(|| format!("for a list, it is a method: `xs.{name}(…)`"))
     }
 
     fn missing_import(&self, name: &str) -> Option<String> {
@@ -177,6 +183,8 @@ impl Checker {
         let names = self.member_names(object.ty);
         let nearest = nearest_name(name, &names).map(did_you_mean);
         let everything = (1..=12).contains(&names.len()).then(|| format!("it has {}", listed(&names)));
-        diagnostic.maybe_help(habit.or(nearest).or(everything))
+        let is_own = !is_called && self.quote(object.span) == "self";
+        let undeclared = is_own.then(|| format!("a struct declares its fields first, as in `let {name}: Int`"));
+        diagnostic.maybe_help(habit.or(nearest).or(undeclared).or(everything))
     }
 }
