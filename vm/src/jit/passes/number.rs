@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::fold::fold;
 use crate::jit::cfg::Cfg;
-use crate::jit::ir::{Access, Block, Exit, Format, Graph, Op, Region, Regions, Value, Values};
+use crate::jit::ir::{Access, Block, Exit, Format, Graph, Node, Op, Region, Regions, Value, Values};
 
 /// Only this many earlier nodes with one key are considered, which keeps the pass linear.
 const CANDIDATES: usize = 8;
@@ -17,8 +17,15 @@ type Generations = [u32; 64];
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
-    Pure(Op, Values),
-    Memory(Access, Value, u32),
+    /// A pure node has one to three arguments; the last is repeated.
+    Pure(Op, [Value; 3]),
+    Memory {
+        address: Value,
+        offset: i32,
+        format: Format,
+        region: usize,
+        generation: u32,
+    },
     /// The value of a condition, in a block that only one side of a branch leads to.
     Outcome(Value),
 }
@@ -115,7 +122,13 @@ impl Numbering<'_> {
     fn number(&mut self, block: Block, node: Value, memory: &mut Generations) -> Option<Value> {
         let op = self.graph[node].op;
         self.invalidate(memory, op.writes());
-        let memory_key = |access: Access, address| Key::Memory(access, address, memory[access.region.bit()]);
+        let memory_key = |Access { region, format, offset }, address| Key::Memory {
+            address,
+            offset,
+            format,
+            region: region.bit(),
+            generation: memory[region.bit()],
+        };
         let key = match (op, &self.graph[node].args[..]) {
             (Op::Load(access), &[address, ..]) => memory_key(access, address),
             (Op::Store(access), &[address, value]) => {
@@ -133,7 +146,8 @@ impl Numbering<'_> {
                 if let Some(folded) = fold(self.graph, node) {
                     return Some(folded);
                 }
-                Key::Pure(self.graph[node].op, self.graph[node].args.clone())
+                let Node { op, args, .. } = &self.graph[node];
+                Key::Pure(*op, std::array::from_fn(|index| args[index.min(args.len() - 1)]))
             }
             _ => return None,
         };
