@@ -10,6 +10,7 @@ mod native;
 mod nn;
 mod optim;
 mod prelude;
+mod reference;
 mod sys;
 mod text;
 
@@ -17,6 +18,7 @@ use aner_compiler::library::{Library, LibraryModule, PRELUDE};
 
 pub use environment::{Environment, Host, Stream};
 pub use native::{Documentation, documentation, resolve};
+pub use reference::reference;
 pub use text::show;
 
 /// Lists each module's Aner files, which lie in the folder of its name beside its natives.

@@ -19,6 +19,7 @@ mod expectations;
 mod limits;
 mod notebooks;
 mod programs;
+mod reference;
 mod runner;
 mod streams;
 
@@ -29,6 +30,7 @@ fn main() {
         notebooks::trials(),
         streams::trials(),
         limits::trials(),
+        reference::trials(),
         examples::trials(),
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect()).exit();

@@ -92,13 +92,20 @@ pub struct Documentation {
     pub name: &'static str,
     pub signature: &'static str,
     pub text: &'static str,
+    /// The name of the Rust module that defines it.
+    pub family: &'static str,
 }
 
 /// The public natives of a module such as `aner.nn`, sorted by name.
 pub fn documentation(module: &str) -> Vec<Documentation> {
     let natives = NATIVES.iter().filter(|native| native.public && native.is_in(module));
     let mut entries: Vec<_> = natives
-        .map(|native| Documentation { name: native.name, signature: native.signature, text: native.doc })
+        .map(|native| Documentation {
+            name: native.name,
+            signature: native.signature,
+            text: native.doc,
+            family: native.rust_module.rsplit("::").next().unwrap_or_default(),
+        })
         .collect();
     entries.sort_by_key(|entry| (entry.name, entry.signature));
     entries
