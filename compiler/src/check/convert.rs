@@ -81,12 +81,15 @@ impl Checker {
     fn parts<'a>(&self, expr: &'a mut Expr, target: Ty) -> Option<Parts<'a>> {
         let wanted = self.types.arguments(target);
         Some(match (&mut expr.kind, self.types.head(target)) {
-            (ExprKind::List(elements), Head::List) | (ExprKind::Map(elements), Head::Map) if !elements.is_empty() => {
+            (ExprKind::List(elements), Head::List) | (ExprKind::Map(elements), Head::Map) => {
                 elements.iter_mut().zip(wanted.iter().copied().cycle()).collect()
             }
             (ExprKind::Tuple(elements), Head::Tuple) if elements.len() == wanted.len() => {
                 elements.iter_mut().zip(wanted).collect()
             }
+            // What an inner literal settled on is only provisional: in `[[1, none], [2.5]]`, both become `Float?`.
+            (ExprKind::Zero, Head::Optional) if self.types.head(expr.ty) == Head::Optional => Vec::new(),
+            (ExprKind::Convert(Conversion::Optional, inner), Head::Optional) => vec![(&mut **inner, wanted[0])],
             (ExprKind::Comprehension { element, .. }, Head::List) => vec![(&mut **element, wanted[0])],
             (ExprKind::Block { value: Some(inner), .. } | ExprKind::NoGrad(inner), _) => vec![(&mut **inner, target)],
             (

@@ -102,11 +102,9 @@ impl Checker {
     fn choose(&mut self, call: &mut Call, fits: &[Fit]) -> Result<usize, Option<Diagnostic>> {
         let mut has_error = false;
         for (index, argument) in call.arguments.iter_mut().enumerate() {
-            let mut wanted = fits.iter().map(|(candidate, positions)| candidate.signature.params[positions[index]].ty);
-            let first = wanted.next().expect("there are several overloads");
-            let agreed =
-                wanted.all(|ty| ty == first) && !self.types.mentions(first, &|head| matches!(head, Head::Param(_)));
-            self.check_early(argument, if agreed { self.expect_like(first) } else { Expect::Any });
+            let wanted = fits.iter().map(|(candidate, positions)| candidate.signature.params[positions[index]].ty);
+            let expect = self.expect_among(wanted.collect(), argument);
+            self.check_early(argument, expect);
             has_error |= matches!(&argument.value, Value::Checked(value) if self.types.has_error(value.ty));
         }
         let mut ranks = Vec::with_capacity(fits.len());
@@ -134,6 +132,21 @@ impl Checker {
                         .help(format!("choose with a label, a conversion or a typed `let`:{forms}")),
                 ))
             }
+        }
+    }
+
+    /// An argument takes its type from the overloads if all that could accept it agree.
+    fn expect_among(&self, mut wanted: Vec<Ty>, argument: &Argument) -> Expect {
+        let is_list = matches!(argument.value, Value::Written(ast::Expr { kind: ast::ExprKind::List(_), .. }));
+        if is_list {
+            wanted.retain(|&ty| {
+                matches!(self.types.head(self.types.without_optionals(ty)), Head::List | Head::Ints | Head::Param(_))
+            });
+        }
+        wanted.dedup();
+        match wanted[..] {
+            [only] if !self.types.mentions(only, &|head| matches!(head, Head::Param(_))) => self.expect_like(only),
+            _ => Expect::Any,
         }
     }
 

@@ -6,7 +6,7 @@ pub fn shortest(value: f64) -> String {
         Some(name) => format!("{}{name}", if value < 0.0 { "-" } else { "" }),
         None => {
             let sign = if value.is_sign_negative() { "-" } else { "" };
-            format!("{sign}{}", Digits::of(&format!("{:e}", value.abs())).general(16, true))
+            format!("{sign}{}", Digits::shortest(value.abs()).general(16, true))
         }
     }
 }
@@ -35,6 +35,16 @@ struct Digits {
 }
 
 impl Digits {
+    /// Where two texts of the shortest length are equally near, Rust takes the larger and Python the even one.
+    fn shortest(magnitude: f64) -> Digits {
+        let shortest = Digits::of(&format!("{magnitude:e}"));
+        if shortest.digits.len() < f64::DIGITS as usize {
+            return shortest;
+        }
+        let nearest = format!("{magnitude:.0$e}", shortest.digits.len() - 1);
+        if nearest.parse() == Ok(magnitude) { Digits::of(&nearest) } else { shortest }
+    }
+
     fn rounded(magnitude: f64, decimals: usize) -> Digits {
         Digits::of(&format!("{magnitude:.decimals$e}"))
     }
