@@ -43,7 +43,8 @@ pub trait Backend {
     /// The reverse of `gather`, in the order of `index`, which has `source`'s shape. A bad index changes nothing.
     fn scatter(&self, op: Scatter, target: &Tensor, dim: usize, index: &Tensor, source: &Tensor) -> Result<()>;
 
-    /// The `Int64` indices that sort `input` along `dim`, stably, with NaN as the largest value.
+    /// The `Int64` indices that sort `input` along `dim`, stably, with NaN as the largest value. If `output`
+    /// is shorter along `dim`, it gets the first of them.
     fn sort(&self, input: &Tensor, dim: usize, descending: bool, output: &Tensor) -> Result<()>;
 
     /// Runs a fused kernel and returns true, or returns false so that the op uses its composed form.
@@ -78,6 +79,7 @@ pub enum Scatter {
 }
 
 /// The geometry of a two-dimensional cross-correlation with zero padding, each pair as `[height, width]`.
+/// `padding` comes before the image. The response may have any size: all that lies outside the image is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Convolution {
     pub stride: [usize; 2],
@@ -101,6 +103,26 @@ pub enum ConvolutionPart {
 pub enum Fused<'a> {
     /// Softmax, or its logarithm, along `dim`.
     Softmax { log: bool, input: &'a Tensor, dim: usize, output: &'a Tensor },
+    /// For each window, by row and by column, over the last two dimensions of a contiguous input: the `Int64` position
+    /// in its plane of the first largest value, with NaN as the largest.
+    WindowMaxima { input: &'a Tensor, windows: [&'a [Window]; 2], output: &'a Tensor },
+    /// Whether each element is kept, as `Bool`.
+    DropoutMask { mask: DropoutMask, output: &'a Tensor },
+}
+
+/// Along one axis, the elements of the input that a pooling window covers. There is at least one.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub first: usize,
+    pub count: usize,
+    pub step: usize,
+}
+
+/// Keeps an element if the hash of its position under these keys reaches the threshold; see [`DropoutMask::keeps`].
+#[derive(Clone, Copy, Debug)]
+pub struct DropoutMask {
+    pub keys: [u32; 2],
+    pub threshold: u32,
 }
 
 impl Device {

@@ -12,6 +12,8 @@ use crate::{Device, Result, Tensor};
 
 /// Elements in one band of unfolded patches.
 const BAND: usize = 1 << 16;
+/// The fewest patches in a band, however large they are, if a row has as many.
+const SHORTEST_RUN: usize = 64;
 /// Multiplications worth a task of their own.
 const TASK: usize = 1 << 18;
 /// The weight's gradient is summed over at most this many fixed groups of images, and then over the groups.
@@ -76,26 +78,30 @@ impl<L: Lane> Planes<L> {
         let weight =
             Matrix::dense(weights.at(plane % self.geometry.groups * channels * self.patch), channels, self.patch);
         let response = Matrix::dense(self.response.at(plane * channels * height * width), channels, height * width);
-        let band = (BAND / (self.patch * width)).clamp(1, height);
-        let scratch = Scratch::new(self.patch * band * width * size_of::<L>());
+        // A band is some whole rows, or a part of one that is too long.
+        let run = (BAND / self.patch).max(SHORTEST_RUN).min(width);
+        let band = if run < width { 1 } else { (BAND / (self.patch * width)).clamp(1, height) };
+        let scratch = Scratch::new(self.patch * band * run * size_of::<L>());
+        let corners = (0..height).step_by(band).flat_map(|top| (0..width).step_by(run).map(move |left| (top, left)));
         // SAFETY: the matrices lie within their parts, and `taps` gives runs within the image and the patches.
         unsafe {
             if unknown == ConvolutionPart::Image {
                 fill(image, L::default(), image_len);
             }
-            for first in (0..height).step_by(band) {
-                let rows = first..height.min(first + band);
-                let patches = Matrix::dense(scratch.start::<L>(), self.patch, rows.len() * width);
-                let response = response.block(0..channels, rows.start * width..rows.end * width);
+            for (top, left) in corners {
+                let area = [top..height.min(top + band), left..width.min(left + run)];
+                let (first, count) = (top * width + left, area[0].len() * area[1].len());
+                let patches = Matrix::dense(scratch.start::<L>(), self.patch, count);
+                let response = response.block(0..channels, first..first + count);
                 if unknown == ConvolutionPart::Image {
                     multiply(weight.transposed(), response, false, patches);
-                    self.taps(&rows, image, patches, |pixel, tap| pixel.write(pixel.read().plus(tap.read())));
+                    self.taps(&area, image, patches, |pixel, tap| pixel.write(pixel.read().plus(tap.read())));
                     continue;
                 }
-                if self.geometry.padding != [0, 0] {
+                if self.meets_padding() {
                     fill(scratch.start(), L::default(), patches.rows * patches.columns);
                 }
-                self.taps(&rows, image, patches, |pixel, tap| tap.write(pixel.read()));
+                self.taps(&area, image, patches, |pixel, tap| tap.write(pixel.read()));
                 match unknown {
                     ConvolutionPart::Response => multiply(weight, patches, false, response),
                     _ => multiply(response, patches.transposed(), accumulate || first > 0, weight),
@@ -104,17 +110,23 @@ impl<L: Lane> Planes<L> {
         }
     }
 
-    /// Calls `visit(pixel, tap)` for each element of the patches of some output rows that is not padding.
-    #[inline(always)]
-    fn taps(&self, rows: &Range<usize>, image: *mut L, patches: Matrix<L>, visit: impl Fn(*mut L, *mut L)) {
+    fn meets_padding(&self) -> bool {
         let Convolution { stride, padding, dilation, .. } = self.geometry;
-        let ([_, height, width], across) = (self.input, self.output[2]);
+        let last = |axis: usize| (self.output[1 + axis] - 1) * stride[axis] + (self.window[axis] - 1) * dilation[axis];
+        (0..2).any(|axis| padding[axis] > 0 || last(axis) >= self.input[1 + axis])
+    }
+
+    /// Calls `visit(pixel, tap)` for each element that is not padding in the patches of an area of the response.
+    #[inline(always)]
+    fn taps(&self, area: &[Range<usize>; 2], image: *mut L, patches: Matrix<L>, visit: impl Fn(*mut L, *mut L)) {
+        let Convolution { stride, padding, dilation, .. } = self.geometry;
+        let ([_, height, width], [rows, columns]) = (self.input, area);
         for tap in 0..self.patch {
             let (channel, down) = (tap / (self.window[0] * self.window[1]), tap / self.window[1] % self.window[0]);
             let reach = tap % self.window[1] * dilation[1];
-            let first = padding[1].saturating_sub(reach).div_ceil(stride[1]);
-            let count =
-                (width + padding[1]).saturating_sub(reach).div_ceil(stride[1]).min(across).saturating_sub(first);
+            let first = padding[1].saturating_sub(reach).div_ceil(stride[1]).max(columns.start);
+            let end = (width + padding[1]).saturating_sub(reach).div_ceil(stride[1]).min(columns.end);
+            let Some(count) = end.checked_sub(first) else { continue };
             for row in rows.clone() {
                 let Some(y) = (row * stride[0] + down * dilation[0]).checked_sub(padding[0]).filter(|&y| y < height)
                 else {
@@ -122,7 +134,7 @@ impl<L: Lane> Planes<L> {
                 };
                 let pixels =
                     image.wrapping_add((channel * height + y) * width + first * stride[1] + reach - padding[1]);
-                let taps = patches.at(tap, (row - rows.start) * across + first);
+                let taps = patches.at(tap, (row - rows.start) * columns.len() + first - columns.start);
                 (0..count).for_each(|at| visit(pixels.wrapping_add(at * stride[1]), taps.wrapping_add(at)));
             }
         }

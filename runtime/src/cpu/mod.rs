@@ -56,6 +56,7 @@ mod lines;
 mod map;
 pub(crate) mod math;
 mod matmul;
+mod network;
 mod reduce;
 pub(crate) mod simd;
 mod strided;
@@ -132,6 +133,8 @@ impl Backend for Cpu {
     fn fused(&self, op: Fused) -> Result<bool> {
         match op {
             Fused::Softmax { log, input, dim, output } => lines::softmax(log, input, dim, output)?,
+            Fused::WindowMaxima { input, windows, output } => network::window_maxima(input, windows, output)?,
+            Fused::DropoutMask { mask, output } => network::dropout_mask(mask, output)?,
         }
         Ok(true)
     }

@@ -43,6 +43,21 @@ impl Tensor {
         }
     }
 
+    /// The inner product of two vectors.
+    pub fn dot(&self, other: &Tensor) -> Result<Tensor> {
+        let (left, right) = (self.shape(), other.shape());
+        ensure!(left.len() == 1 && left == right, Shape, "dot needs two vectors of one length, not shapes {left:?} and {right:?}");
+        check_alike("dot", self, other)?;
+        self.matmul(other)
+    }
+
+    /// The matrix of each element of this vector times each of the other.
+    pub fn outer(&self, other: &Tensor) -> Result<Tensor> {
+        let (left, right) = (self.shape(), other.shape());
+        ensure!(left.len() == 1 && right.len() == 1, Shape, "outer needs two vectors, not shapes {left:?} and {right:?}");
+        self.unsqueeze(1)?.mul(other)
+    }
+
     /// `self @ weight.t() + bias`
     pub fn linear(&self, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
         let (input, weights) = (self.shape(), weight.shape());
@@ -51,7 +66,7 @@ impl Tensor {
                 Shape,
                 "linear: an input of shape {input:?} does not fit a weight of shape {weights:?}"
             )
-            .with_help("the weight is [out_features, in_features], and the input's last size is in_features"));
+            .with_help(advice_on_features(input, weights)));
         }
         check_alike("linear", self, weight)?;
         let Some(bias) = bias else { return self.matmul(&weight.t()?) };
@@ -77,7 +92,24 @@ impl Tensor {
         }
         let leading = &self.shape()[..self.ndim() - 1];
         let rows = self.with_shape(&[leading.iter().product(), matrix.shape()[0]])?;
-        product(op, &rows, matrix, bias)?.with_shape(&[leading, &matrix.shape()[1..]].concat())
+        product(op, &rows, matrix, bias)?.into_shape(&[leading, &matrix.shape()[1..]].concat())
+    }
+}
+
+/// The likely reason why an input does not fit the weight of `linear`.
+fn advice_on_features(input: &[usize], weight: &[usize]) -> String {
+    let flattens_from = |features| (0..input.len()).rfind(|&dim| input[dim..].iter().product::<usize>() == features);
+    match (input, weight) {
+        (_, &[_, features]) if input.len() > 2 && let Some(dim) = flattens_from(features) => {
+            format!("flatten the input first, with `flatten({dim})`")
+        }
+        ([.., last], [outputs, _]) if last == outputs => {
+            "the weight is [out_features, in_features], and this one seems transposed: pass `weight.t()`".into()
+        }
+        ([.., rows, _], [_, features]) if rows == features => {
+            "the features must come last, and this input seems transposed: use `transpose(-2, -1)`".into()
+        }
+        _ => "the weight is [out_features, in_features], and the input's last size is in_features".into(),
     }
 }
 

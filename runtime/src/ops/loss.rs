@@ -1,9 +1,11 @@
-//! Losses.
+//! The losses over classes, and the reduction that every loss takes.
 
 use std::str::FromStr;
 
-use crate::expr::{Expr, Total};
-use crate::{DType, Error, Result, Tensor, shape};
+use super::dropout::check_probability;
+use super::linalg::check_alike;
+use crate::backend::common_device;
+use crate::{DType, Dims, Error, ErrorKind, Result, Tensor};
 
 /// PyTorch's `reduction` argument.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,98 +55,115 @@ impl Default for CrossEntropy<'_> {
 }
 
 impl Tensor {
-    /// PyTorch's `mse_loss`, for equal shapes only.
-    pub fn mse(&self, target: &Tensor, reduction: LossReduction) -> Result<Tensor> {
-        fn error<'g>(input: Expr<'g>, target: Expr<'g>) -> Expr<'g> {
-            (input - target).require_float().square()
-        }
-        let (given, wanted) = (self.shape(), target.shape());
-        if !shape::same(given, wanted) {
-            return Err(error!(Shape, "mse: the input has shape {given:?}, but the target has {wanted:?}")
-                .with_help("give both one shape, with `reshape`, `squeeze` or `expand`"));
-        }
-        let loss = match reduction {
-            LossReduction::None => program!("mse", |input, target| error(input, target)),
-            LossReduction::Mean => program!("mse", Some(Total::Mean), |input, target| error(input, target)),
-            LossReduction::Sum => program!("mse", Some(Total::Sum), |input, target| error(input, target)),
-        };
-        loss.with(|loss| loss.run(&[self.into(), target.into()]))
-    }
-
     /// From scores of shape `[classes]` or `[batch, classes, …]`, and class indices or probabilities.
     pub fn cross_entropy(&self, target: &Tensor, options: CrossEntropy) -> Result<Tensor> {
         const OP: &str = "cross_entropy";
-        self.require_float(OP)?;
-        ensure!(self.ndim() > 0, Shape, "{OP} needs a dimension of classes, but the input has shape []");
-        let smoothing = options.label_smoothing;
-        ensure!((0.0..=1.0).contains(&smoothing), Value, "{OP}: label_smoothing must be from 0 to 1, not {smoothing}");
-        let log_probabilities = self.log_softmax(self.class_dim() as i64)?;
-        if target.dtype().is_float() && target.shape() == self.shape() {
-            return log_probabilities.loss_on_probabilities(OP, target, options);
+        self.check_scores(OP, target, options.weight)?;
+        check_probability(OP, "label_smoothing", options.label_smoothing)?;
+        if target.shape() == self.shape() && target.dtype().is_float() {
+            let ignores = options.ignore_index >= 0;
+            ensure!(!ignores, Value, "{OP}: ignore_index needs class indices, not probabilities");
+            return self.log_softmax(self.class_dim() as i64)?.loss_on_probabilities(target, options);
         }
-        log_probabilities.loss_on_classes(OP, target, options)
+        let labels = self.checked_labels(OP, target, options.weight)?;
+        let wide = self.to_dtype(self.dtype().widened())?;
+        wide.log_softmax(self.class_dim() as i64)?.loss_on_labels(OP, &labels, options)?.to_dtype(self.dtype())
+    }
+
+    /// From log-probabilities of shape `[classes]` or `[batch, classes, …]`, and class indices.
+    pub fn nll_loss(
+        &self,
+        target: &Tensor,
+        weight: Option<&Tensor>,
+        ignore_index: i64,
+        reduction: LossReduction,
+    ) -> Result<Tensor> {
+        const OP: &str = "nll_loss";
+        self.check_scores(OP, target, weight)?;
+        let labels = self.checked_labels(OP, target, weight)?;
+        let options = CrossEntropy { weight, ignore_index, reduction, label_smoothing: 0.0 };
+        self.to_dtype(self.dtype().widened())?.loss_on_labels(OP, &labels, options)?.to_dtype(self.dtype())
     }
 
     fn class_dim(&self) -> usize {
         usize::from(self.ndim() > 1)
     }
 
-    /// These log-probabilities, each times its class's weight.
-    fn weighted(&self, op: &str, weight: Option<&Tensor>) -> Result<Tensor> {
-        let Some(weight) = weight else { return Ok(self.clone()) };
-        let classes = self.shape()[self.class_dim()];
-        ensure!(
-            weight.shape() == [classes],
-            Shape,
-            "{op}: {classes} classes do not fit a weight of shape {:?}",
-            weight.shape()
-        );
-        self.mul(&weight.along(self.class_dim(), self.shape())?)
+    fn check_scores(&self, op: &str, target: &Tensor, weight: Option<&Tensor>) -> Result<()> {
+        self.require_float(op).map_err(|error| error.with_help("the scores come first, and the labels second"))?;
+        ensure!(self.ndim() > 0, Shape, "{op} needs a dimension of classes, but the input has shape []");
+        common_device(op, [self, target].into_iter().chain(weight))?;
+        match (self.shape()[self.class_dim()], weight.map(Tensor::shape)) {
+            (classes, Some(weight)) if weight != [classes] => {
+                Err(error!(Shape, "{op}: {classes} classes do not fit a weight of shape {weight:?}"))
+            }
+            _ => Ok(()),
+        }
     }
 
-    fn loss_on_probabilities(&self, op: &str, target: &Tensor, options: CrossEntropy) -> Result<Tensor> {
-        ensure!(options.ignore_index < 0, Value, "{op}: ignore_index needs class indices, not probabilities");
-        let (dim, smoothing) = (self.class_dim(), options.label_smoothing);
-        let target = target.mul(smoothing - 1.0)?.sub(smoothing / self.shape()[dim] as f64)?;
-        options.reduction.apply(self.weighted(op, options.weight)?.mul(&target)?.sum(&[dim as i64], false)?)
-    }
-
-    /// The negative log-likelihood of class indices under these log-probabilities, which have a dimension of classes.
-    pub(crate) fn loss_on_classes(&self, op: &str, target: &Tensor, options: CrossEntropy) -> Result<Tensor> {
-        let (dim, classes, smoothing) =
-            (self.class_dim() as i64, self.shape()[self.class_dim()], options.label_smoothing);
-        let mut shape = shape::Dims::from_slice(self.shape());
-        shape.remove(self.class_dim());
-        let (input, given) = (self.shape(), target.shape());
-        ensure!(
-            given == &shape[..],
-            Shape,
-            "{op}: an input of shape {input:?} needs class indices of shape {shape:?}, not {given:?}"
-        );
+    /// The class indices as `Int64`, with a dimension of size 1 in the place of the classes.
+    fn checked_labels(&self, op: &str, target: &Tensor, weight: Option<&Tensor>) -> Result<Tensor> {
+        let (input, given, mut needed) = (self.shape(), target.shape(), Dims::from_slice(self.shape()));
+        needed.remove(self.class_dim());
+        if given != &needed[..] && (input.len() > 1 || given != [1]) {
+            let advice = match given {
+                _ if given == input => "one-hot labels must be floats for `cross_entropy`; `argmax(1)` gives indices",
+                _ if given == &input[..input.len() - 1] => "the classes must be dimension 1: use `transpose(1, -1)`",
+                [.., 1] => "drop the labels' last dimension with `squeeze(-1)`",
+                _ => "the input is [batch, classes], and the target has one index for each example",
+            };
+            let error = error!(
+                Shape,
+                "{op}: an input of shape {input:?} needs class indices of shape {needed:?}, not {given:?}"
+            );
+            return Err(error.with_help(advice));
+        }
         if !matches!(target.dtype(), DType::Int64 | DType::UInt8) {
             return Err(error!(Dtype, "{op}: class indices must be Int64, not {}", target.dtype())
-                .with_help("use `to(\"Int64\")`"));
+                .with_help("convert the labels with `to(\"Int64\")`"));
         }
-        let target = target.to_dtype(DType::Int64)?.unsqueeze(dim)?;
-        let counts = target.ne(options.ignore_index)?;
-        let (labels, weighted) = (counts.choose(&target, 0)?, self.weighted(op, options.weight)?);
-        let mut likelihood = weighted.gather(dim, &labels).map_err(|error| match error.kind {
-            crate::ErrorKind::Index => error!(Index, "{op}: a target is not one of the {classes} classes: {error}"),
+        weight.map_or(Ok(()), |weight| check_alike(op, self, weight))?;
+        needed.insert(self.class_dim(), 1);
+        target.to_dtype(DType::Int64)?.with_shape(&needed)
+    }
+
+    /// These log-probabilities, each times its class's weight.
+    fn weighted(&self, weight: Option<&Tensor>) -> Result<Tensor> {
+        weight.map_or_else(|| Ok(self.clone()), |weight| self.mul(&weight.along(self.class_dim(), self.shape())?))
+    }
+
+    fn loss_on_probabilities(&self, target: &Tensor, options: CrossEntropy) -> Result<Tensor> {
+        let (dim, smoothing) = (self.class_dim(), options.label_smoothing);
+        let target = target.mul(smoothing - 1.0)?.sub(smoothing / self.shape()[dim] as f64)?;
+        options.reduction.apply(self.mul(&target)?.weighted(options.weight)?.sum(&[dim as i64], false)?)
+    }
+
+    /// The negative log-likelihood of checked labels under these log-probabilities.
+    fn loss_on_labels(&self, op: &str, labels: &Tensor, options: CrossEntropy) -> Result<Tensor> {
+        let (dim, smoothing) = (self.class_dim() as i64, options.label_smoothing);
+        let (classes, counts) = (self.shape()[self.class_dim()], labels.ne(options.ignore_index)?);
+        let labels = counts.choose(labels, 0)?;
+        let mut likelihood = self.gather(dim, &labels).map_err(|error| match error.kind {
+            ErrorKind::Index => error!(Index, "{op}: a target is not one of the {classes} classes: {error}")
+                .with_help("class indices start at 0, so the input needs one more class than the largest of them"),
             _ => error,
         })?;
-        if smoothing > 0.0 {
-            likelihood =
-                likelihood.mul(1.0 - smoothing)?.add(&weighted.sum(&[dim], true)?.mul(smoothing / classes as f64)?)?;
+        let mut shares = counts.clone();
+        if let Some(weight) = options.weight {
+            let weights = weight.to_dtype(self.dtype())?.along(self.class_dim(), self.shape())?;
+            shares = counts.choose(&weights.gather(dim, &labels)?, 0)?;
+            likelihood = likelihood.mul(&shares)?;
         }
-        let losses = counts.choose(&likelihood.neg()?, 0)?;
-        let shares = match (options.reduction, options.weight) {
-            (LossReduction::None, _) => return losses.with_shape(&shape),
-            (LossReduction::Sum, _) => return losses.sum(&[], false),
-            (LossReduction::Mean, None) => counts,
-            (LossReduction::Mean, Some(weight)) => {
-                counts.choose(&weight.along(dim as usize, input)?.gather(dim, &labels)?, 0)?
-            }
-        };
-        losses.sum(&[], false)?.div(&shares.sum(&[], false)?)
+        if smoothing > 0.0 {
+            let spread = self.weighted(options.weight)?.sum(&[dim], true)?.mul(smoothing / classes as f64)?;
+            likelihood = likelihood.mul(1.0 - smoothing)?.add(&spread)?;
+        }
+        let negate = program!("nll_loss", |counts, likelihood| counts.choose(-likelihood, 0));
+        let losses = negate.with(|negate| negate.run(&[(&counts).into(), (&likelihood).into()]))?;
+        match options.reduction {
+            LossReduction::None => losses.squeeze(&[dim]),
+            LossReduction::Sum => losses.sum(&[], false),
+            LossReduction::Mean => losses.sum(&[], false)?.div(&shares.sum(&[], false)?),
+        }
     }
 }

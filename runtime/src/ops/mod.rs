@@ -1,19 +1,42 @@
 //! The ops, by family. Each checks its arguments, calls a back end or other ops, and gives its gradient rule.
 
+mod attention;
 mod convert;
+mod convolution;
 mod convolve;
 mod create;
+mod distance;
+mod dropout;
+mod einsum;
+mod embedding;
 mod index;
+mod interpolate;
 mod join;
 mod linalg;
 mod loss;
+mod normalize;
+mod order;
+mod pad;
+mod pool;
+mod rearrange;
 mod reduce;
 mod scan;
 mod select;
 mod softmax;
+mod split;
+mod statistics;
 mod view;
+mod window;
 mod write;
 
+pub use attention::Attention;
+pub use convolution::{Conv, Padding};
 pub use create::Options;
+pub use distance::Distance;
+pub use embedding::Embedding;
 pub use index::Index;
+pub use interpolate::Interpolation;
 pub use loss::{CrossEntropy, LossReduction};
+pub use normalize::{Affine, RunningStatistics};
+pub use pool::Pooling;
+pub use pad::PadMode;

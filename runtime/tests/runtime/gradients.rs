@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use aner_runtime::backend::Convolution;
+use aner_runtime::{Conv, Padding};
 use aner_runtime::{
     CrossEntropy, Error, ErrorKind, GradientOptions, Index, LossReduction, Result, Tensor, custom_gradient, gradients,
     live_bytes, no_grad,
@@ -65,9 +65,9 @@ fn rules_agree_with_finite_differences() -> Result<()> {
 
 #[test]
 fn convolution_is_differentiable_twice() -> Result<()> {
-    let geometry = Convolution { stride: [2, 1], padding: [1, 2], dilation: [1, 2], groups: 2 };
+    let options = Conv { bias: None, stride: &[2, 1], padding: Padding::Sides(&[1, 2]), dilation: &[1, 2], groups: 2 };
     let inputs = [sample(&[2, 2, 3, 3], 1).mul(0.3)?, sample(&[4, 1, 2, 3], 2).mul(0.3)?];
-    check(&inputs, &|v| geometry.convolve("conv2d", &v[0], &v[1]))
+    check(&inputs, &|v| v[0].conv2d(&v[1], options))
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! The CPU's kernels against plain loops, at sizes that reach their blocked and threaded paths.
 
-use aner_runtime::backend::Convolution;
-use aner_runtime::{DType, ErrorKind, Result, Tensor, set_threads};
+use aner_runtime::{Conv, DType, ErrorKind, Padding, Result, Tensor, set_threads};
 
 use crate::{assert_close, counting, floats, kind, sample, values};
 
@@ -105,8 +104,8 @@ fn fused_softmax_matches_its_composed_form() -> Result<()> {
 
 #[test]
 fn convolution_pads_and_strides() -> Result<()> {
-    let geometry = Convolution { stride: [2, 2], padding: [1, 1], dilation: [1, 1], groups: 1 };
-    let response = geometry.convolve("conv2d", &counting(&[1, 1, 3, 3]), &counting(&[1, 1, 2, 2]))?;
+    let options = Conv { bias: None, stride: &[2], padding: Padding::Sides(&[1]), dilation: &[1], groups: 1 };
+    let response = counting(&[1, 1, 3, 3]).conv2d(&counting(&[1, 1, 2, 2]), options)?;
     assert_eq!(values(&response), [0.0, 8.0, 21.0, 43.0]);
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod elementwise;
 mod gradients;
 mod kernels;
+mod network;
 mod profile;
 mod random;
 mod tensors;

@@ -1,9 +1,11 @@
 //! `aner.nn`: tensors, gradients and layers. Each family of functions has a file.
 
+mod absent;
 mod activations;
 mod convolution;
 mod copies;
 mod creation;
+mod deep_copy;
 mod elementwise;
 mod gradients;
 mod in_place;
@@ -11,12 +13,16 @@ mod indexing;
 mod linalg;
 mod losses;
 mod models;
+mod normalization;
 mod operators;
+mod optimizers;
+mod pooling;
 mod profile;
 mod queries;
 mod random;
 mod reductions;
 mod selection;
+mod sequences;
 mod views;
 mod walk;
 

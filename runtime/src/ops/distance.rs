@@ -1,0 +1,138 @@
+//! The losses that compare each element with its own target. Each is one pass in each direction.
+
+use super::LossReduction;
+use crate::expr::{Expr, Total};
+use crate::{Operand, Result, Tensor, shape};
+
+/// Runs an element-wise program together with its reduction.
+macro_rules! reduced {
+    ($name:literal, $reduction:expr, $operands:expr, |$($operand:ident),+| $body:expr) => {
+        match $reduction {
+            LossReduction::None => program!($name, |$($operand),+| $body),
+            LossReduction::Mean => program!($name, Some(Total::Mean), |$($operand),+| $body),
+            LossReduction::Sum => program!($name, Some(Total::Sum), |$($operand),+| $body),
+        }
+        .with(|loss| loss.run($operands))
+    };
+}
+
+/// How an error becomes a loss.
+#[derive(Clone, Copy)]
+pub enum Distance {
+    /// `mse`
+    Squared,
+    /// `l1_loss`
+    Absolute,
+    /// `huber_loss`: half the square up to `delta`, and a straight line from there.
+    Huber { delta: f64 },
+}
+
+impl Distance {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Squared => "mse",
+            Self::Absolute => "l1_loss",
+            Self::Huber { .. } => "huber_loss",
+        }
+    }
+
+    /// The loss between tensors of one shape. Except for Huber's, a weighted mean divides by the weights' sum.
+    pub fn loss(self, input: &Tensor, target: &Tensor, how: LossReduction, weight: Option<&Tensor>) -> Result<Tensor> {
+        check_equal_shapes(self.name(), input, "target", target)?;
+        let Some(weight) = weight else { return self.unweighted(input.into(), target.into(), how) };
+        check_equal_shapes(self.name(), input, "weight", weight)?;
+        let losses = self.unweighted(input.into(), target.into(), LossReduction::None)?.mul(weight)?;
+        match (self, how) {
+            (Self::Squared | Self::Absolute, LossReduction::Mean) => {
+                losses.sum(&[], false)?.div(&weight.sum(&[], false)?)
+            }
+            _ => how.apply(losses),
+        }
+    }
+
+    fn unweighted(self, input: Operand, target: Operand, how: LossReduction) -> Result<Tensor> {
+        fn huber<'g>(error: Expr<'g>, delta: Expr<'g>) -> Expr<'g> {
+            let slope = error.abs().gt(delta).choose(error.sign() * delta, error);
+            slope * (error - slope * 0.5)
+        }
+        match self {
+            Self::Squared => reduced!("mse", how, &[input, target], |a, b| (a - b).require_float().square()),
+            Self::Absolute => reduced!("l1_loss", how, &[input, target], |a, b| (a - b).abs()),
+            Self::Huber { delta } => {
+                ensure!(delta > 0.0, Value, "huber_loss: delta must be positive, not {delta}");
+                let operands = [input, target, delta.into()];
+                reduced!("huber_loss", how, &operands, |a, b, delta| huber((a - b).require_float(), delta))
+            }
+        }
+    }
+}
+
+#[inline]
+fn check_equal_shapes(op: &str, input: &Tensor, name: &str, other: &Tensor) -> Result<()> {
+    let (given, wanted) = (input.shape(), other.shape());
+    if !shape::same(given, wanted) {
+        return Err(error!(Shape, "{op}: the input has shape {given:?}, but the {name} has {wanted:?}")
+            .with_help("give both one shape, with `reshape`, `squeeze` or `expand`"));
+    }
+    Ok(())
+}
+
+/// Both branches have the right derivatives at zero, where `abs` would have none.
+fn log_sigmoid(x: Expr<'_>) -> Expr<'_> {
+    let is_negative = x.lt(0);
+    is_negative.choose(x, 0) - is_negative.choose(x, -x).exp().log1p()
+}
+
+impl Tensor {
+    /// PyTorch's `mse_loss`, for equal shapes only.
+    pub fn mse(&self, target: &Tensor, reduction: LossReduction) -> Result<Tensor> {
+        Distance::Squared.loss(self, target, reduction, None)
+    }
+
+    /// The divergence of these log-probabilities from the target's. `reduction` may also be `"batchmean"`.
+    pub fn kl_div(&self, target: &Tensor, reduction: &str, log_target: bool) -> Result<Tensor> {
+        let per_example = reduction == "batchmean";
+        let how = if per_example { Ok(LossReduction::Sum) } else { reduction.parse() };
+        let how = how.map_err(|error| error.with_help("kl_div also takes \"batchmean\""))?;
+        [self, target].into_iter().try_for_each(|tensor| tensor.require_float("kl_div"))?;
+        let operands = [self.into(), target.into()];
+        let loss = match log_target {
+            true => reduced!("kl_div", how, &operands, |x, t| t.exp() * (t - x)),
+            false => reduced!("kl_div", how, &operands, |x, t| t.eq(0).choose(0, t * t.log()) - t * x),
+        }?;
+        match self.shape().first() {
+            Some(&batch) if per_example => loss.div(batch as i64),
+            _ => Ok(loss),
+        }
+    }
+
+    /// The loss of raw scores against probabilities of their shape. It has the target's dtype.
+    pub fn binary_cross_entropy_with_logits(
+        &self,
+        target: &Tensor,
+        weight: Option<&Tensor>,
+        reduction: LossReduction,
+        pos_weight: Option<&Tensor>,
+    ) -> Result<Tensor> {
+        const OP: &str = "binary_cross_entropy_with_logits";
+        check_equal_shapes(OP, self, "target", target)?;
+        self.require_float(OP)?;
+        if !target.dtype().is_float() {
+            return Err(error!(Dtype, "{OP}: the target must be floating point, not {}", target.dtype())
+                .with_help(format!("convert the labels with `to(\"{}\")`", self.dtype())));
+        }
+        let mut operands = [self.into(), target.into(), 1.into(), 1.into()];
+        for (slot, name, factor) in [(2, "weight", weight), (3, "pos_weight", pos_weight)] {
+            let Some(factor) = factor else { continue };
+            let (given, own) = (factor.shape(), self.shape());
+            let fits = shape::broadcasts_to(given, own);
+            ensure!(fits, Shape, "{OP}: a {name} of shape {given:?} does not broadcast to the input's {own:?}");
+            operands[slot] = factor.into();
+        }
+        reduced!("binary_cross_entropy_with_logits", reduction, &operands, |x, target, weight, pos_weight| {
+            let wide = x.dtype().promote(target.dtype()).widened();
+            let (x, t) = (x.to(wide), target.to(wide));
+            (((1.0 - t) * x - ((pos_weight - 1) * t + 1) * log_sigmoid(x)) * weight).to(target.dtype())
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! Pooling: the largest or the mean value of each window of an image.
+
+use super::window::{entries, pair, table};
+use crate::backend::{Fused, Window};
+use crate::{DType, Dims, Result, Tensor};
+
+/// Where the windows lie. Each setting is one number, or one for each axis.
+#[derive(Clone, Copy)]
+pub struct Pooling<'a> {
+    pub kernel_size: &'a [i64],
+    /// If it is empty, the kernel's size.
+    pub stride: &'a [i64],
+    pub padding: &'a [i64],
+    /// Whether a last window may reach past the padding.
+    pub ceil_mode: bool,
+}
+
+/// The windows along one axis.
+struct Axis {
+    windows: Vec<Window>,
+    /// The length of each, with the padding that it covers.
+    padded: Vec<usize>,
+}
+
+impl Pooling<'_> {
+    fn axes(&self, op: &str, input: &Tensor, dilation: &[i64]) -> Result<[Axis; 2]> {
+        let kernel = pair(op, "kernel_size", self.kernel_size, 2, 1)?;
+        let stride = if self.stride.is_empty() { kernel } else { pair(op, "stride", self.stride, 2, 1)? };
+        let (padding, dilation) = (pair(op, "padding", self.padding, 2, 0)?, pair(op, "dilation", dilation, 2, 1)?);
+        let fits = (0..2).all(|axis| padding[axis] <= kernel[axis] / 2);
+        ensure!(fits, Value, "{op}: padding {padding:?} must be at most half of kernel_size {kernel:?}");
+        let (shape, sizes) = (input.shape(), input.image_size(op)?);
+        let along = |axis: usize| {
+            let (size, stride, padding, step) = (sizes[axis], stride[axis], padding[axis], dilation[axis]);
+            let (reach, slack) = ((kernel[axis] - 1) * step + 1, if self.ceil_mode { stride - 1 } else { 0 });
+            let Some(room) = (size + 2 * padding + slack).checked_sub(reach) else {
+                return Err(error!(Shape, "{op}: a window of {kernel:?} is larger than an input of shape {shape:?}")
+                    .with_help("use a smaller window, a larger image, or fewer layers that shrink it"));
+            };
+            let count = room / stride + 1 - usize::from(room / stride * stride >= size + padding);
+            let windows = entries(op, count, |at| {
+                let taps_before = |end: usize| end.saturating_sub(at * stride).div_ceil(step).min(kernel[axis]);
+                let skipped = taps_before(padding);
+                let first = (at * stride + skipped * step).saturating_sub(padding);
+                Window { first, count: taps_before(padding + size) - skipped, step }
+            })?;
+            let is_covered = windows.iter().all(|window| window.count > 0);
+            ensure!(is_covered, Shape, "{op}: on an input of shape {shape:?}, a window holds nothing but padding");
+            Ok(Axis { windows, padded: entries(op, count, |at| reach.min(size + 2 * padding - at * stride))? })
+        };
+        Ok([along(0)?, along(1)?])
+    }
+}
+
+fn longest(windows: &[Window]) -> usize {
+    windows.iter().map(|window| window.count).max().unwrap_or(1)
+}
+
+/// `[taps, windows]`: the positions in each window. A short one repeats its last.
+fn sources(windows: &[Window], like: &Tensor) -> Result<Tensor> {
+    table([longest(windows), windows.len()], like.device(), &|tap, at| {
+        let Window { first, count, step } = windows[at];
+        (first + tap.min(count - 1) * step) as i64
+    })
+}
+
+/// `count` windows that cover `size` elements as evenly as they can.
+pub(super) fn adaptive_windows(op: &str, size: usize, count: usize) -> Result<Vec<Window>> {
+    entries(op, count, |at| {
+        let [start, end] = [at, at + 1].map(|edge| edge as u128 * size as u128);
+        let first = (start / count as u128) as usize;
+        Window { first, count: end.div_ceil(count as u128) as usize - first, step: 1 }
+    })
+}
+
+impl Tensor {
+    /// The values, and the position of each in its flattened plane. The first of a tie gets the whole gradient.
+    pub fn max_pool2d(&self, pooling: Pooling, dilation: &[i64]) -> Result<(Tensor, Tensor)> {
+        const OP: &str = "max_pool2d";
+        let [rows, columns] = pooling.axes(OP, self, dilation)?.map(|axis| axis.windows);
+        ensure!(self.dtype() != DType::Bool, Dtype, "{OP} needs numbers, not Bool");
+        let input = self.contiguous()?;
+        let shape = [&self.shape()[..self.ndim() - 2], &[rows.len(), columns.len()]].concat();
+        let mut positions = Tensor::uninit(&shape, DType::Int64, self.device())?;
+        let fused = Fused::WindowMaxima { input: &input, windows: [&rows, &columns], output: &positions };
+        if !self.device().backend()?.fused(fused)? {
+            positions = input.composed_window_maxima([&rows, &columns])?;
+        }
+        Ok((input.flatten(-2, -1)?.gather(-1, &positions.flatten(-2, -1)?)?.with_shape(&shape)?, positions))
+    }
+
+    /// What a kernel for [`Fused::WindowMaxima`] must agree with.
+    pub fn composed_window_maxima(&self, [rows, columns]: [&[Window]; 2]) -> Result<Tensor> {
+        let (lead, places) = (&self.shape()[..self.ndim() - 2], rows.len() * columns.len());
+        let starts = sources(rows, self)?.mul(self.size(-1)? as i64)?.unsqueeze(1)?.unsqueeze(3)?;
+        let sources = starts.add(&sources(columns, self)?.unsqueeze(1)?)?.flatten(0, 1)?.flatten(1, 2)?;
+        let best = self.detach().flatten(-2, -1)?.taps(lead.len(), &sources)?.argmax(Some(-2), true)?;
+        let positions = sources.broadcast_to(&[lead, &[sources.shape()[0], places]].concat())?.gather(-2, &best)?;
+        positions.with_shape(&[lead, &[rows.len(), columns.len()]].concat())
+    }
+
+    pub fn avg_pool2d(&self, pooling: Pooling, count_include_pad: bool, divisor: Option<i64>) -> Result<Tensor> {
+        const OP: &str = "avg_pool2d";
+        let [rows, columns] = pooling.axes(OP, self, &[1])?;
+        ensure!(divisor != Some(0), Value, "{OP}: divisor_override cannot be 0");
+        if self.dtype() != DType::Int64 {
+            self.require_float(OP)?;
+        }
+        let (wide, last) = (self.to_dtype(self.dtype().widened())?, self.ndim() - 1);
+        let sums = wide.window_sums(last - 1, &rows.windows)?.window_sums(last, &columns.windows)?;
+        let length = |axis: &Axis, at: usize| if count_include_pad { axis.padded[at] } else { axis.windows[at].count };
+        let divisors = table([rows.windows.len(), columns.windows.len()], self.device(), &|row, column| {
+            divisor.unwrap_or((length(&rows, row) * length(&columns, column)) as i64)
+        })?;
+        let mean = program!("avg_pool2d", |sum, divisor| match sum.dtype().is_float() {
+            true => sum / divisor,
+            false => sum.abs().floor_divide(divisor.abs()) * sum.sign() * divisor.sign(),
+        });
+        let divisors = divisors.to_dtype(sums.dtype())?;
+        mean.with(|mean| mean.run(&[(&sums).into(), (&divisors).into()]))?.to_dtype(self.dtype())
+    }
+
+    pub fn adaptive_avg_pool2d(&self, output_size: &[i64]) -> Result<Tensor> {
+        const OP: &str = "adaptive_avg_pool2d";
+        let (counts, sizes) = (pair(OP, "output_size", output_size, 2, 0)?, self.image_size(OP)?);
+        self.require_float(OP)?;
+        self.check_resizable(&counts)?;
+        let mut means = self.to_dtype(self.dtype().widened())?;
+        for axis in 0..2 {
+            means = means.window_means(self.ndim() - 2 + axis, &adaptive_windows(OP, sizes[axis], counts[axis])?)?;
+        }
+        means.to_dtype(self.dtype())
+    }
+
+    /// Fails if there is no room for a result with these last sizes, before any table is built for it.
+    pub(super) fn check_resizable(&self, sizes: &[usize]) -> Result<()> {
+        let shape = [&self.shape()[..self.ndim() - sizes.len()], sizes].concat();
+        Tensor::uninit(&shape, self.dtype(), self.device()).map(drop)
+    }
+
+    fn image_size(&self, op: &str) -> Result<[usize; 2]> {
+        match *self.shape() {
+            [_, height @ (1..), width @ (1..)] | [_, _, height @ (1..), width @ (1..)] => Ok([height, width]),
+            ref shape => Err(error!(Shape, "{op} needs images that are not empty, but the input has shape {shape:?}")
+                .with_help("the input is [batch, channels, height, width], with or without the batch")),
+        }
+    }
+
+    pub(super) fn window_means(&self, dim: usize, windows: &[Window]) -> Result<Tensor> {
+        let counts = table([1, windows.len()], self.device(), &|_, at| windows[at].count as i64)?;
+        self.window_sums(dim, windows)?.div(&counts.to_dtype(self.dtype())?.beside_taps(self, dim)?)
+    }
+
+    /// Sums windows with a step of 1 along `dim`.
+    fn window_sums(&self, dim: usize, windows: &[Window]) -> Result<Tensor> {
+        let length = longest(windows);
+        if windows.iter().enumerate().all(|(at, window)| window.count == length && window.first == at * length) {
+            let mut shape = Dims::from_slice(self.shape());
+            shape[dim] = length;
+            shape.insert(dim, windows.len());
+            let used = windows.len() * length;
+            let tiled = if used == self.shape()[dim] { self.clone() } else { self.part(dim, (0, used, 1), false) };
+            return tiled.with_shape(&shape)?.sum(&[dim as i64 + 1], false);
+        }
+        let mut taps = self.taps(dim, &sources(windows, self)?)?;
+        if windows.iter().any(|window| window.count < length) {
+            let is_inside = table([length, windows.len()], self.device(), &|tap, at| tap < windows[at].count)?;
+            taps = is_inside.beside_taps(self, dim)?.choose(&taps, 0)?;
+        }
+        taps.sum(&[dim as i64], false)
+    }
+}
