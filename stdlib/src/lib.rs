@@ -37,10 +37,10 @@ macro_rules! modules {
 modules! {
     prelude: [prelude],
     data: [batches],
-    dev: [],
+    dev: [gradcheck],
     io: [table],
     math: [math],
-    nn: [activations, layers, profile, random],
+    nn: [activations, attention, convolution, layers, normalization, pooling, recurrent, profile, random],
     optim: [adam, optimizer, rmsprop, sgd],
     sys: [],
 }

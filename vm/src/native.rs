@@ -7,7 +7,7 @@ use aner_source::Span;
 use crate::heap::{Object, Word, record_word};
 use crate::machine::Machine;
 use crate::value::{Load, Owned, Slot, Store, Tuple, Value};
-use crate::{Error, Member, Ty};
+use crate::{Error, Member, Record, Ty};
 
 /// A function of the library.
 ///
@@ -96,6 +96,14 @@ impl<'a> NativeCall<'a> {
     #[inline]
     pub fn span(&self) -> Span {
         *self.span
+    }
+
+    /// Calls one of the record's [`crate::RecordType::method`]s, as [`Closure::call`] calls a function.
+    /// Panics if it has no such method.
+    pub fn call_method(&self, record: &Record, name: &str, arguments: &[Value], result: Ty) -> Result<Owned, Error> {
+        let function = record.layout().method(name).expect("the record has the method");
+        let receiver = Owned::new(record.ty(), record);
+        self.machine.call_from_rust(function.index(), None, &[&[receiver.value()], arguments].concat(), result)
     }
 
     /// What the embedder gave to [`crate::Vm::new`]. Panics if that is not a `T`.

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::rc::Weak;
 use std::sync::Mutex;
 
-use aner_bytecode::{Kind, Record, TypeId, TypeInfo, TypeKind};
+use aner_bytecode::{FunctionId, Kind, Record, TypeId, TypeInfo, TypeKind};
 
 use crate::machine::Machine;
 
@@ -47,6 +47,14 @@ pub struct RecordType {
     /// As it prints: `Point`, `Op.Scale`.
     pub name: String,
     pub fields: Vec<Member>,
+    methods: Vec<(&'static str, FunctionId)>,
+}
+
+impl RecordType {
+    /// A method that the compiler has kept for natives; see [`crate::NativeCall::call_method`].
+    pub fn method(&self, name: &str) -> Option<FunctionId> {
+        self.methods.iter().find(|(known, _)| *known == name).map(|&(_, function)| function)
+    }
 }
 
 /// A field, an element of a tuple, or a native's parameter. Only a field has a name.
@@ -224,7 +232,7 @@ fn form_of(kind: &TypeKind, table: &[Ty], infos: &[TypeInfo]) -> Form {
             mutable: field.mutable,
             words: field.word as usize..field.word as usize + infos[field.ty.index()].words.len(),
         });
-        RecordType { name: record.name.clone(), fields: fields.collect() }
+        RecordType { name: record.name.clone(), fields: fields.collect(), methods: record.methods.clone() }
     };
     match kind {
         TypeKind::Unit => Form::Unit,

@@ -1,6 +1,6 @@
 //! Type descriptors: how values are laid out, for whatever prints, compares, walks or releases them.
 
-use crate::index_type;
+use crate::{FunctionId, index_type};
 
 index_type! {
     /// An index into [`crate::Program::types`].
@@ -85,12 +85,14 @@ impl TypeKind {
 }
 
 /// The contents of an object of fixed size.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Record {
     /// As it prints: `Point`, `Op.Scale`.
     pub name: String,
     pub fields: Vec<Field>,
     pub words: Vec<Kind>,
+    /// The methods that natives may call, by name. Most types have none.
+    pub methods: Vec<(&'static str, FunctionId)>,
 }
 
 #[derive(Clone, Debug)]

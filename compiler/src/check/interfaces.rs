@@ -7,7 +7,8 @@ use aner_syntax::ast;
 
 use super::Checker;
 use crate::hir::Implementation;
-use crate::items::{DeclId, FnId, Signature};
+use crate::items::{DeclId, FnId, Item, Signature};
+use crate::library::REFLECTED_INTERFACE;
 use crate::types::{Head, Ty};
 
 impl Checker {
@@ -63,6 +64,18 @@ impl Checker {
             return Err(Box::new(diagnostic.help(format!("it needs `fn {}`", self.show_signature(&name, &wanted)))));
         }
         Ok(found.into())
+    }
+
+    /// The methods of a struct or enum behind [`REFLECTED_INTERFACE`], if it satisfies that.
+    pub fn reflected_methods(&mut self, ty: Ty, span: Span) -> Option<Rc<[Implementation]>> {
+        let (path, interface, names) = REFLECTED_INTERFACE;
+        // Most types fail this, and so never load the interface's module.
+        if names.iter().any(|name| self.methods_named(ty, name).is_empty()) {
+            return None;
+        }
+        let declared = self.library_module(path).and_then(|module| self.item_in(module, interface));
+        let Some(Item::Type(interface)) = declared.map(|declared| declared.item) else { return None };
+        self.implementations(ty, interface, span).ok()
     }
 
     fn implementation(&mut self, ty: Ty, method: FnId, wanted: &Signature, span: Span) -> Option<Implementation> {

@@ -57,7 +57,7 @@ impl Emitter<'_> {
     }
 
     /// A method that takes more than the interface gives is reached through an adapter that adds the defaults.
-    fn method_entry(&mut self, method: &Implementation) -> Lowered<FunctionId> {
+    pub fn method_entry(&mut self, method: &Implementation) -> Lowered<FunctionId> {
         let type_arguments = self.type_arguments(&method.type_arguments)?;
         if method.defaults.is_empty() {
             return self.instance(Instance::Function(method.function, type_arguments));

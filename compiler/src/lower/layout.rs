@@ -3,9 +3,11 @@
 use aner_bytecode::{Field, Kind, Record, TypeId, TypeInfo, TypeKind};
 use aner_source::Span;
 
+use super::emitter::{Emitter, Generics};
 use super::{Lowered, Lowering, Stop};
 use crate::check::{Checker, type_too_large};
 use crate::items::{DeclId, ParamList};
+use crate::library::REFLECTED_INTERFACE;
 use crate::types::{Head, Ty};
 
 /// Generic types that unfold into ever new ones are stopped here, if each stays small.
@@ -93,7 +95,29 @@ impl Lowering {
             }
         };
         self.program.types[id.index()].kind = kind;
+        self.unreflected.push((ty, id, span));
         Ok(id)
+    }
+
+    /// Enters the methods that natives may call into the descriptors of the newest structs and enums.
+    pub(super) fn reflect_methods(&mut self, checker: &mut Checker) -> Lowered<()> {
+        while let Some((ty, id, span)) = self.unreflected.pop() {
+            for method in checker.reflected_methods(ty, span).unwrap_or_default().iter() {
+                let declared = &*checker.items[method.function].name;
+                let Some(name) = REFLECTED_INTERFACE.2.into_iter().find(|&name| name == declared) else { continue };
+                let function = Emitter::new(self, checker, Generics::default()).method_entry(method)?;
+                let records =
+                    if let TypeKind::Enum(variants) = &self.info(id).kind { variants.clone() } else { vec![id] };
+                for id in records {
+                    if let TypeKind::Struct(record) | TypeKind::Variant(record) =
+                        &mut self.program.types[id.index()].kind
+                    {
+                        record.methods.push((name, function));
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     fn describe_fields(
@@ -108,10 +132,10 @@ impl Lowering {
         let mut record = match variant {
             Some(variant) => Record {
                 name: checker.items[members.constructors[variant]].name.to_string(),
-                fields: vec![],
                 words: vec![Kind::Int],
+                ..Record::default()
             },
-            None => Record { name: checker.items[decl].name().to_string(), fields: vec![], words: vec![] },
+            None => Record { name: checker.items[decl].name().to_string(), ..Record::default() },
         };
         let list = ParamList::Record(checker.items[decl].syntax.clone(), index);
         for (position, (param, ty)) in list.params().into_iter().zip(checker.field_types(owner, index)).enumerate() {
@@ -134,7 +158,7 @@ impl Lowering {
         if let Some(&id) = self.environments.get(&words) {
             return id;
         }
-        let record = Record { name: "fn".to_owned(), fields: Vec::new(), words: words.clone() };
+        let record = Record { name: "fn".to_owned(), words: words.clone(), ..Record::default() };
         let id = self.add_type(record.name.clone(), TypeKind::Environment(record), vec![Kind::Object]);
         self.environments.insert(words, id);
         id

@@ -58,6 +58,8 @@ pub struct Lowering {
     globals: FxHashMap<VariableId, GlobalId>,
     /// Where the methods of a type, used as an interface, start in the program's table.
     method_tables: FxHashMap<(Ty, Ty), u32>,
+    /// Types whose descriptors still lack their methods, with the code that needed each.
+    unreflected: Vec<(Ty, TypeId, Span)>,
 }
 
 impl Lowering {
@@ -103,7 +105,9 @@ impl Lowering {
 
     /// Newest first, so that a type that grows without end meets its limit soon.
     fn lower_pending(&mut self, checker: &mut Checker) -> Lowered<()> {
-        while let Some((instance, id)) = self.pending.pop() {
+        loop {
+            self.reflect_methods(checker)?;
+            let Some((instance, id)) = self.pending.pop() else { return Ok(()) };
             let (name, params, body, arguments) = match instance {
                 Instance::Module(module) => {
                     Emitter::new(self, checker, Generics::default()).module(module, id)?;
@@ -127,13 +131,13 @@ impl Lowering {
             let body = body.filter(|_| !checker.has_errors()).ok_or(Stop)?;
             Emitter::new(self, checker, Generics { params, arguments }).function(name, body, id)?;
         }
-        Ok(())
     }
 
     fn roll_back(&mut self, [types, constants, natives, globals, methods]: [usize; 5]) {
         let program = &mut self.program;
         self.new_functions.clear();
         self.pending.clear();
+        self.unreflected.clear();
         self.instances.retain(|_, id| id.index() < program.functions.len());
         program.types.truncate(types);
         self.descriptors.retain(|_, id| id.index() < types);

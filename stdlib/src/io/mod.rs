@@ -2,6 +2,7 @@
 
 mod csv;
 mod decode;
+mod idx;
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -18,8 +19,9 @@ fn asset(call: &NativeCall, path: &str) -> Result<String> {
     found.into_string().map_err(|found| error!("io", "the path {} is not valid Unicode", found.display()))
 }
 
-/// The text of a file, in whichever common encoding it was saved.
-fn read_decoded(path: &str) -> Result<String> {
+/// The text of a file in UTF-8, UTF-16 or Windows-1252, without its byte-order mark. Line ends stay as they are.
+#[native(sig = "(path: String) -> String")]
+fn read_text(path: &str) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| unreadable(path, &cause))?;
     decode::decode(bytes).map_err(|cause| error!("io", "cannot read {path}: {cause}"))
 }

@@ -1,11 +1,14 @@
 //! The functions that take a whole model, which is any value.
 
-use aner_runtime::{Tensor, no_grad};
-use aner_vm::{Form, Map, NativeCall, Owned, Str, Ty, Value, View};
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::ptr::NonNull;
 
-use super::walk::{Names, Place, walk};
+use aner_runtime::{Tensor, no_grad};
+use aner_vm::{Form, Map, NativeCall, Owned, Record, Str, Ty, Value, View};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::optimizers::{self, is_optimizer};
+use super::walk::{Place, Scope, walk};
 use crate::native::{Result, error, native};
 
 type Named = IndexMap<String, Tensor, FxBuildHasher>;
@@ -26,21 +29,22 @@ fn parameters(model: Value) -> Result<Vec<Tensor>> {
 fn named_parameters(call: &NativeCall, model: Value) -> Result<Map> {
     let mut named = Named::default();
     each_parameter(model, |place, parameter| add(&mut named, place.name, parameter))?;
-    to_map(call, named)
+    to_map(call.result_type(), named)
 }
 
 /// Every tensor of the model, detached, under each of its dotted names. What a field that starts with `_` holds is
-/// left out, except for parameters.
+/// left out, except for parameters. An `optim.Optimizer` gives its own `state()`.
 #[native(sig = "[M](model: M) -> Map[String, Tensor]")]
 fn state(call: &NativeCall, model: Value) -> Result<Map> {
-    to_map(call, live_state(model)?.into_iter().map(|(name, tensor)| (name, tensor.detach())))
+    let own = live_state(call, model, call.result_type())?.tensors;
+    to_map(call.result_type(), own.into_iter().map(|(name, tensor)| (name, tensor.detach())))
 }
 
 /// Copies values into the model's tensors, and gives the names that `state` lacks and those that it has too many.
 /// With `strict`, either is an error. After an error nothing has changed.
 #[native(sig = "[M](model: M, state: Map[String, Tensor], strict: Bool = true) -> (List[String], List[String])")]
-fn load_state(model: Value, state: &Map, strict: bool) -> Result<(Vec<String>, Vec<String>)> {
-    let own = live_state(model)?;
+fn load_state(call: &NativeCall, model: Value, state: &Map, strict: bool) -> Result<(Vec<String>, Vec<String>)> {
+    let LiveState { tensors: own, optimizers } = live_state(call, model, state.ty())?;
     let given: Named = state.iter().map(|(name, tensor)| (name.get::<Str>().to_string(), tensor.get())).collect();
     let pairs: Vec<_> = own.iter().filter_map(|(name, target)| Some((name, target, given.get(name)?))).collect();
     let covered: FxHashSet<_> = pairs.iter().map(|(_, target, _)| target.as_raw()).collect();
@@ -58,7 +62,15 @@ fn load_state(model: Value, state: &Map, strict: bool) -> Result<(Vec<String>, V
     if !problems.is_empty() {
         return Err(error!("value", "load_state: the state does not fit the model; {}", problems.join("; ")));
     }
-    copy_all(pairs.into_iter().map(|(_, target, source)| (target, source)).collect())?;
+    let in_optimizers: FxHashSet<_> =
+        optimizers.iter().flat_map(|part| part.names.iter().map(|(_, name)| name)).collect();
+    let direct = pairs.iter().filter(|(name, ..)| !in_optimizers.contains(name));
+    let copies = planned_copies(direct.map(|&(_, target, source)| (target, source)).collect())?;
+    let sources: FxHashMap<_, _> = pairs.iter().map(|&(_, target, source)| (target.as_raw(), source)).collect();
+    let loads = optimizers.iter().map(|part| part.new_state(&own, &sources, state.ty())).collect::<Result<Vec<_>>>()?;
+    // An optimizer may still refuse its state, so they go first.
+    optimizers.iter().zip(loads).try_for_each(|(part, state)| optimizers::load_state(call, &part.optimizer, state))?;
+    no_grad(|| copies.iter().try_for_each(|(target, source)| target.copy_(source)))?;
     Ok((missing, extra))
 }
 
@@ -77,26 +89,66 @@ fn eval(model: Value) -> Result<()> {
 /// Moves every tensor of the model to the profile's device and precision. Each keeps its identity.
 #[native(sig = "[M](model: M)")]
 fn place_all(model: Value) -> Result<()> {
-    each_tensor(model, Names::First, |_, tensor| Ok(tensor.place_in_place()?))
+    each_tensor(model, Scope::Everything, |_, tensor| Ok(tensor.place_in_place()?))
 }
 
-fn each_tensor(model: Value, names: Names, mut visit: impl FnMut(Place, &Tensor) -> Result<()>) -> Result<()> {
-    walk(model, names, |place, view| if let View::Tensor(tensor) = view { visit(place, tensor) } else { Ok(()) })
+fn each_tensor(model: Value, scope: Scope, mut visit: impl FnMut(Place, &Tensor) -> Result<()>) -> Result<()> {
+    walk(model, scope, |place, view| if let View::Tensor(tensor) = view { visit(place, tensor) } else { Ok(()) })
 }
 
 fn each_parameter(model: Value, mut visit: impl FnMut(Place, &Tensor) -> Result<()>) -> Result<()> {
     let mut seen = FxHashSet::default();
-    each_tensor(model, Names::First, |place, tensor| {
+    each_tensor(model, Scope::Parameters, |place, tensor| {
         if tensor.is_parameter() && seen.insert(tensor.as_raw()) { visit(place, tensor) } else { Ok(()) }
     })
 }
 
-fn live_state(model: Value) -> Result<Named> {
-    let mut named = Named::default();
-    each_tensor(model, Names::All, |place, tensor| {
-        if place.is_private && !tensor.is_parameter() { Ok(()) } else { add(&mut named, place.name, tensor) }
+#[derive(Default)]
+struct LiveState {
+    tensors: Named,
+    optimizers: Vec<OptimizerState>,
+}
+
+/// What an optimizer gave may be made for the occasion, so new values go back through its `load_state`.
+struct OptimizerState {
+    optimizer: Record,
+    /// Its own name for each tensor, and the model's.
+    names: Vec<(String, String)>,
+}
+
+impl OptimizerState {
+    /// Copies that the optimizer may keep: of each tensor's source, or without one of the tensor itself.
+    fn new_state(&self, own: &Named, sources: &FxHashMap<NonNull<u8>, &Tensor>, map_type: Ty) -> Result<Map> {
+        let entry = |(key, name): &(String, String)| {
+            let (current, fresh) = (&own[name], own[name].detach().copy()?);
+            sources.get(&current.as_raw()).map(|source| fresh.copy_(&source.detach())).transpose()?;
+            Ok((key.clone(), fresh))
+        };
+        to_map(map_type, self.names.iter().map(entry).collect::<Result<Vec<_>>>()?)
+    }
+}
+
+/// `map_type` is `Map[String, Tensor]`.
+fn live_state(call: &NativeCall, model: Value, map_type: Ty) -> Result<LiveState> {
+    let mut live = LiveState::default();
+    walk(model, Scope::State, |place, view| match view {
+        View::Tensor(tensor) if !place.is_private || tensor.is_parameter() => {
+            add(&mut live.tensors, place.name, tensor)
+        }
+        View::Record(record) if !place.is_private && is_optimizer(record) => {
+            let mut names = Vec::new();
+            for (key, tensor) in optimizers::state(call, record, map_type)?.iter() {
+                let key = key.get::<&str>();
+                let name = if place.name.is_empty() { key.to_owned() } else { format!("{}.{key}", place.name) };
+                add(&mut live.tensors, &name, tensor.get())?;
+                names.push((key.to_owned(), name));
+            }
+            live.optimizers.push(OptimizerState { optimizer: record.clone(), names });
+            Ok(())
+        }
+        _ => Ok(()),
     })?;
-    Ok(named)
+    Ok(live)
 }
 
 fn add(named: &mut Named, name: &str, tensor: &Tensor) -> Result<()> {
@@ -107,25 +159,21 @@ fn add(named: &mut Named, name: &str, tensor: &Tensor) -> Result<()> {
     }
 }
 
-fn to_map(call: &NativeCall, entries: impl IntoIterator<Item = (String, Tensor)>) -> Result<Map> {
-    let map = Map::new(call.result_type());
+fn to_map(ty: Ty, entries: impl IntoIterator<Item = (String, Tensor)>) -> Result<Map> {
+    let map = Map::new(ty);
     entries.into_iter().try_for_each(|(name, tensor)| map.insert(Owned::new(Ty::STRING, name).value(), tensor))?;
     Ok(map)
 }
 
-/// Copies each source to its target. A source may be one of the other targets, so it is read before any is written.
-fn copy_all(pairs: Vec<(&Tensor, &Tensor)>) -> Result<()> {
+/// Pairs each target with what to copy into it. A source may be one of the other targets, so it is read now.
+fn planned_copies<'a>(pairs: Vec<(&'a Tensor, &Tensor)>) -> Result<Vec<(&'a Tensor, Tensor)>> {
     let written: FxHashSet<_> = pairs.iter().map(|(target, _)| target.storage().id()).collect();
-    no_grad(|| {
-        let snapshot =
-            |source: &Tensor| if written.contains(&source.storage().id()) { source.copy() } else { Ok(source.clone()) };
-        let sources = pairs.iter().map(|(_, source)| snapshot(source)).collect::<Result<Vec<_>, _>>()?;
-        Ok(pairs.iter().zip(sources).try_for_each(|((target, _), source)| target.copy_(&source))?)
-    })
+    let snapshot = |source: Tensor| if written.contains(&source.storage().id()) { source.copy() } else { Ok(source) };
+    pairs.into_iter().map(|(target, source)| Ok((target, snapshot(source.detach())?))).collect()
 }
 
 fn set_training(model: Value, training: bool) -> Result<()> {
-    walk(model, Names::First, |_, view| {
+    walk(model, Scope::Everything, |_, view| {
         let is_flag = |field: &aner_vm::Member| {
             field.name == "training" && field.mutable && matches!(field.ty.form(), Form::Bool)
         };

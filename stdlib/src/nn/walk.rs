@@ -3,22 +3,23 @@
 use aner_vm::{Form, Owned, Ty, Value, View};
 use rustc_hash::FxHashSet;
 
+use super::absent::is_absent;
+use super::optimizers::is_optimizer;
 use crate::native::Result;
 use crate::text::show;
 
 /// A field of this name adds nothing to the names of what it holds.
 const NAMELESS_FIELD: &str = "children";
 
-/// Where an optimizer keeps the parameters that it updates, which are not its own.
-const OPTIMIZED_FIELD: &str = "_optimized";
-
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Names {
+pub enum Scope {
     /// Enters each object once.
     #[default]
-    First,
-    /// Enters a shared object under each of its names, unless it leads to a cycle.
-    All,
+    Everything,
+    /// Enters each object once, but no optimizer.
+    Parameters,
+    /// Enters a shared object under each of its names, unless it leads to a cycle, but no optimizer.
+    State,
 }
 
 /// Where the walk is.
@@ -30,8 +31,8 @@ pub struct Place<'a> {
 }
 
 /// Visits each tensor and each struct in `model`, in order. Closures hide what they hold.
-pub fn walk(model: Value, names: Names, mut visit: impl FnMut(Place, View) -> Result<()>) -> Result<()> {
-    let mut walk = Walk { names, ..Walk::default() };
+pub fn walk(model: Value, scope: Scope, mut visit: impl FnMut(Place, View) -> Result<()>) -> Result<()> {
+    let mut walk = Walk { scope, ..Walk::default() };
     let mut next = Some((model.to_owned(), false));
     while let Some((value, is_private)) = next {
         aner_runtime::interrupt::check()?;
@@ -46,12 +47,13 @@ pub fn walk(model: Value, names: Names, mut visit: impl FnMut(Place, View) -> Re
 
 #[derive(Default)]
 struct Walk {
-    names: Names,
+    scope: Scope,
     name: String,
     path: Vec<Open>,
     on_path: FxHashSet<u64>,
     /// Objects that are not entered again, with whether they were met as private.
     finished: FxHashSet<(u64, bool)>,
+    /// An optimizer counts as a tensor.
     tensors: usize,
     cycles: usize,
 }
@@ -79,10 +81,11 @@ impl Walk {
         let object = match view {
             View::List(list) if may_hold_model(list.element_type()) => Some(list.id()),
             View::Map(map) if may_hold_model(map.entry_types().1) => Some(map.id()),
-            View::Record(record) => Some(record.id()),
+            View::Record(record) if self.scope == Scope::Everything || !is_optimizer(record) => Some(record.id()),
             View::Tuple(_) => None,
+            View::Tensor(tensor) if is_absent(tensor) => return Ok(false),
             _ => {
-                self.tensors += usize::from(matches!(view, View::Tensor(_)));
+                self.tensors += usize::from(matches!(view, View::Tensor(_) | View::Record(_)));
                 return Ok(true);
             }
         };
@@ -113,7 +116,7 @@ impl Walk {
             }
             if let Some(object) = open.object {
                 self.on_path.remove(&object);
-                if self.names == Names::First || open.tensors == self.tensors || open.cycles != self.cycles {
+                if self.scope != Scope::State || open.tensors == self.tensors || open.cycles != self.cycles {
                     self.finished.insert((object, open.is_private));
                 }
             }
@@ -146,7 +149,7 @@ fn parts_of(view: View) -> Result<Vec<Part>> {
         View::Map(map) => map.iter().map(|(key, value)| Ok(named(show(key.value())?, value))).collect::<Result<_>>()?,
         View::Record(record) => record
             .fields()
-            .filter(|(field, _)| field.name != OPTIMIZED_FIELD && may_hold_model(field.ty))
+            .filter(|(field, _)| may_hold_model(field.ty))
             .map(|(field, value)| Part {
                 name: (field.name != NAMELESS_FIELD).then(|| field.name.clone()),
                 is_private: field.name.starts_with('_'),

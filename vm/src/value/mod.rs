@@ -128,6 +128,14 @@ impl<'a> Value<'a> {
         unsafe { Owned::read(self.ty, self.words.as_ptr()) }
     }
 
+    /// This struct, enum or interface, holding another record. Panics unless the two records are of one type.
+    pub fn with_record(self, record: &Record) -> Owned {
+        assert!(self.get::<&Record>().ty() == record.ty(), "a record is replaced by one of its own type");
+        let mut words = SmallVec::<[Word; 2]>::from_slice(self.words);
+        words[0] = record.id();
+        Value { ty: self.ty, words: &words }.to_owned()
+    }
+
     #[inline(always)]
     pub fn view(self) -> View<'a> {
         let words = self.words;
@@ -175,6 +183,13 @@ impl Owned {
         let mut owned = Owned::zeroed(ty);
         value.store(Slot::new(ty, &mut owned.words));
         owned
+    }
+
+    /// Makes a tuple of type `ty`. Panics if the elements do not fit it.
+    pub fn tuple(ty: Ty, elements: Vec<Owned>) -> Owned {
+        let fits = |members: &[Member]| members.iter().map(|member| member.ty).eq(elements.iter().map(Owned::ty));
+        assert!(matches!(ty.form(), Form::Tuple(members) if fits(members)), "the elements fit {ty:?}");
+        Owned { ty, words: elements.into_iter().flat_map(Owned::into_words).collect() }
     }
 
     /// Not yet a value, but safe to drop.

@@ -20,7 +20,8 @@ pub const ENVIRONMENT: TypeId = TypeId(10);
 
 pub fn program() -> Program {
     let next = Field { name: "next".into(), ty: TypeId(8), word: 0, mutable: true };
-    let link = Record { name: "Link".into(), fields: vec![next], words: vec![Kind::Int, Kind::Object] };
+    let link =
+        Record { name: "Link".into(), fields: vec![next], words: vec![Kind::Int, Kind::Object], methods: vec![] };
     let types = [
         (TypeKind::Unit, vec![]),
         (TypeKind::Int, vec![Kind::Int]),
@@ -32,10 +33,7 @@ pub fn program() -> Program {
         (TypeKind::Struct(link), vec![Kind::Object]),
         (TypeKind::Optional(LINK), vec![Kind::Int, Kind::Object]),
         (TypeKind::Function, vec![Kind::Object]),
-        (
-            TypeKind::Environment(Record { name: String::new(), fields: vec![], words: vec![Kind::Int] }),
-            vec![Kind::Object],
-        ),
+        (TypeKind::Environment(Record { words: vec![Kind::Int], ..Record::default() }), vec![Kind::Object]),
     ];
     let types = types.into_iter().map(|(kind, words)| TypeInfo { name: format!("{kind:?}"), kind, words }).collect();
     Program { types, ..Program::default() }

@@ -42,7 +42,7 @@ fn read_table(
         _ => Err(error!("value", "read_csv: decimal must be \".\" or \",\", but it is {text:?}")),
     });
     let (separator, decimal) = (separator.transpose()?, decimal.transpose()?);
-    let table = Table::parse(path, &super::read_decoded(path)?, separator, header, decimal);
+    let table = Table::parse(path, &super::read_text(path)?, separator, header, decimal);
     let table = table.map_err(|cause| error!("io", "cannot read {path} as a table: {cause}"))?;
     if let Some(line) = table.line_of_totals() {
         let warning =
