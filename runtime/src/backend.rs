@@ -104,7 +104,7 @@ pub enum Fused<'a> {
     /// Softmax, or its logarithm, along `dim`.
     Softmax { log: bool, input: &'a Tensor, dim: usize, output: &'a Tensor },
     /// For each window, by row and by column, over the last two dimensions of a contiguous input: the `Int64` position
-    /// in its plane of the first largest value, with NaN as the largest.
+    /// in its plane of the last NaN, or else of the first largest value.
     WindowMaxima { input: &'a Tensor, windows: [&'a [Window]; 2], output: &'a Tensor },
     /// Whether each element is kept, as `Bool`.
     DropoutMask { mask: DropoutMask, output: &'a Tensor },

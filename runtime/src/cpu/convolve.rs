@@ -135,7 +135,11 @@ impl<L: Lane> Planes<L> {
                 let pixels =
                     image.wrapping_add((channel * height + y) * width + first * stride[1] + reach - padding[1]);
                 let taps = patches.at(tap, (row - rows.start) * columns.len() + first - columns.start);
-                (0..count).for_each(|at| visit(pixels.wrapping_add(at * stride[1]), taps.wrapping_add(at)));
+                // A stride that is known to be 1 lets the loop vectorise.
+                match stride[1] {
+                    1 => (0..count).for_each(|at| visit(pixels.wrapping_add(at), taps.wrapping_add(at))),
+                    step => (0..count).for_each(|at| visit(pixels.wrapping_add(at * step), taps.wrapping_add(at))),
+                }
             }
         }
     }

@@ -29,13 +29,12 @@ fn maxima<L: Lane>(input: &Tensor, [rows, columns]: [&[Window]; 2], output: &Ten
             let row = rows[line % rows.len()];
             for (position, &column) in positions.iter_mut().zip(columns) {
                 let mut best = row.first * width + column.first;
-                let mut largest = plane[best];
                 for y in taps(row) {
                     for at in taps(column).map(|x| y * width + x) {
                         let value = plane[at];
-                        let is_nan = |x: L| x.partial_cmp(&x).is_none();
-                        let wins = (value > largest) | (is_nan(value) & !is_nan(largest));
-                        (best, largest) = std::hint::select_unpredictable(wins, (at, value), (best, largest));
+                        let wins = (value > plane[best]) | value.partial_cmp(&value).is_none();
+                        // Only the position is carried: choosing between floats would compile to a branch.
+                        best = std::hint::select_unpredictable(wins, at, best);
                     }
                 }
                 *position = best as i64;

@@ -149,7 +149,8 @@ impl Axis {
         let tap = |which: f64, at: usize| {
             let centre = scale * (at as f64 + 0.5);
             let source = (centre - radius * stretch + 0.5).max(0.0).floor() + which;
-            (source, if source < self.old as f64 { filter((source + 0.5 - centre) / stretch) } else { 0.0 })
+            let end = (centre + radius * stretch + 0.5).floor().min(self.old as f64);
+            (source.min(end - 1.0), if source < end { filter((source + 0.5 - centre) / stretch) } else { 0.0 })
         };
         let totals = entries(OP, self.new, |at| (0..taps).map(|which| tap(which as f64, at).1).sum::<f64>())?;
         self.blend(input, taps, &|which, at| (tap(which, at).0, tap(which, at).1 / totals[at]))

@@ -91,11 +91,13 @@ impl Tensor {
 
     /// What a kernel for [`Fused::WindowMaxima`] must agree with.
     pub fn composed_window_maxima(&self, [rows, columns]: [&[Window]; 2]) -> Result<Tensor> {
-        let (lead, places) = (&self.shape()[..self.ndim() - 2], rows.len() * columns.len());
+        let lead = &self.shape()[..self.ndim() - 2];
         let starts = sources(rows, self)?.mul(self.size(-1)? as i64)?.unsqueeze(1)?.unsqueeze(3)?;
         let sources = starts.add(&sources(columns, self)?.unsqueeze(1)?)?.flatten(0, 1)?.flatten(1, 2)?;
-        let best = self.detach().flatten(-2, -1)?.taps(lead.len(), &sources)?.argmax(Some(-2), true)?;
-        let positions = sources.broadcast_to(&[lead, &[sources.shape()[0], places]].concat())?.gather(-2, &best)?;
+        let taps = self.detach().flatten(-2, -1)?.taps(lead.len(), &sources)?;
+        let largest = sources.broadcast_to(taps.shape())?.gather(-2, &taps.argmax(Some(-2), true)?)?;
+        let last_nan = taps.isnan()?.choose(&sources, -1)?.amax(&[-2], true)?;
+        let positions = last_nan.lt(0)?.choose(&largest, &last_nan)?;
         positions.with_shape(&[lead, &[rows.len(), columns.len()]].concat())
     }
 
