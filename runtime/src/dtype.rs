@@ -84,18 +84,28 @@ impl DType {
     /// Whether `value` can be stored without overflow. As in PyTorch, `UInt8` takes small negative integers and wraps.
     pub fn holds(self, value: Scalar) -> bool {
         let x = value.to_f64();
-        let within = |limit: f64| !x.is_finite() || x.abs() <= limit;
         match self {
-            Self::Bool | Self::Float64 => true,
+            Self::Bool => true,
             Self::UInt8 => x <= 255.0 && x >= if matches!(value, Scalar::Int(_)) { -255.0 } else { 0.0 },
             Self::Int64 if matches!(value, Scalar::Int(_)) => true,
             Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64 => {
                 let limit = (1u64 << (8 * self.size() - 1)) as f64;
                 x >= -limit && x < limit
             }
-            Self::Float16 => within(f16::MAX.to_f64()),
-            Self::BFloat16 => within(bf16::MAX.to_f64()),
-            Self::Float32 => within(f32::MAX.into()),
+            Self::Float16 | Self::BFloat16 | Self::Float32 | Self::Float64 => {
+                !x.is_finite() || Some(x.abs()) <= self.largest_float()
+            }
+        }
+    }
+
+    /// The largest finite value of a floating-point dtype.
+    pub fn largest_float(self) -> Option<f64> {
+        match self {
+            Self::Float16 => Some(f16::MAX.to_f64_const()),
+            Self::BFloat16 => Some(bf16::MAX.to_f64_const()),
+            Self::Float32 => Some(f32::MAX.into()),
+            Self::Float64 => Some(f64::MAX),
+            _ => None,
         }
     }
 
@@ -207,13 +217,20 @@ macro_rules! elements {
     )*};
 }
 
+/// A float as an integer. NaN, and what is out of range, become the least integer, as in PyTorch on x86-64.
+macro_rules! truncate {
+    ($x:ident as $integer:ty) => {
+        if f64::from($x) < -(<$integer>::MIN as f64) { $x as $integer } else { <$integer>::MIN }
+    };
+}
+
 elements! {
     bool, Bool, |x| x != 0.0, x != 0.0, x != 0, from_i64(x.into());
-    u8, UInt8, |x| x as i64 as u8, x as i64 as u8, x as u8, from_i64(x.into());
-    i8, Int8, |x| x as i64 as i8, x as i64 as i8, x as i8, from_i64(x.into());
-    i16, Int16, |x| x as i64 as i16, x as i64 as i16, x as i16, from_i64(x.into());
-    i32, Int32, |x| x as i64 as i32, x as i64 as i32, x as i32, from_i64(x.into());
-    i64, Int64, |x| x as i64, x as i64, x, from_i64(x);
+    u8, UInt8, |x| i64::from_f64(x) as u8, i64::from_f32(x) as u8, x as u8, from_i64(x.into());
+    i8, Int8, |x| i32::from_f64(x) as i8, i32::from_f32(x) as i8, x as i8, from_i64(x.into());
+    i16, Int16, |x| i32::from_f64(x) as i16, i32::from_f32(x) as i16, x as i16, from_i64(x.into());
+    i32, Int32, |x| truncate!(x as i32), truncate!(x as i32), x as i32, from_i64(x.into());
+    i64, Int64, |x| truncate!(x as i64), truncate!(x as i64), x, from_i64(x);
     f16, Float16, |x| f16::from_f32(x as f32), f16::from_f32(x), f16::from_f32(x as f32), from_f32(x.to_f32());
     bf16, BFloat16, |x| bf16::from_f32(x as f32), bf16::from_f32(x), bf16::from_f32(x as f32), from_f32(x.to_f32());
     f32, Float32, |x| x as f32, x, x as f32, from_f32(x);

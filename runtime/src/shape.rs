@@ -47,6 +47,13 @@ pub(crate) fn span(shape: &[usize], strides: &[usize]) -> usize {
     1 + shape.iter().zip(strides).map(|(size, stride)| (size - 1) * stride).sum::<usize>()
 }
 
+/// The order of dimensions that undoes this one.
+pub(crate) fn inverse(order: &[usize]) -> Dims {
+    let mut inverse = Dims::from_slice(order);
+    order.iter().enumerate().for_each(|(place, &dim)| inverse[dim] = place);
+    inverse
+}
+
 /// Resolves `dim` among `rank` places, counting from the end if it is negative.
 pub(crate) fn wrap_dim(op: &str, dim: i64, rank: usize, shape: &[usize]) -> Result<usize> {
     let rank = rank as i64;

@@ -1,9 +1,7 @@
 //! Kernels that work on one whole line of a tensor at a time: scans, sorts and softmax.
 
-use std::cmp::Ordering;
-
 use super::fold::{Fold, Max, Sum};
-use super::math::{Lane, Real, is_nan};
+use super::math::{Lane, Real};
 use super::simd::vectorized;
 use super::strided::{Strided, Walk};
 use super::threads::parallel_ranges;
@@ -18,20 +16,20 @@ fn each_line<S: Lane, T: Lane>(
     output: &Tensor,
     work: &(dyn Fn(&[S], &mut [T]) + Sync),
 ) -> Result<()> {
-    if input.numel() == 0 {
+    if output.numel() == 0 {
         return Ok(());
     }
     let [source, target] = [input, output].map(|tensor| Strided::new(tensor, Walk::over(tensor, |other| other == dim)));
     let [sources, targets] = [input, output].map(|tensor| Walk::over(tensor, |other| other != dim));
-    let len = source.walk.len();
+    let (len, results) = (source.walk.len(), target.walk.len());
     parallel_ranges(sources.len(), GRAIN / len, &|lines| {
-        let (mut read, mut written) = (vec![S::default(); len], vec![T::default(); len]);
+        let (mut read, mut written) = (vec![S::default(); len], vec![T::default(); results]);
         for line in lines {
             // SAFETY: the line exists in both tensors, fits in the buffers, and belongs to this task alone.
             unsafe {
                 let values = source.load(sources.offset(line), 0, len, read.as_mut_ptr());
                 work(std::slice::from_raw_parts(values, len), &mut written);
-                target.store(targets.offset(line), 0, len, written.as_ptr());
+                target.store(targets.offset(line), 0, results, written.as_ptr());
             }
         }
     })
@@ -52,17 +50,33 @@ pub(super) fn scan(op: Scan, input: &Tensor, dim: usize, output: &Tensor) -> Res
 }
 
 pub(super) fn sort(input: &Tensor, dim: usize, descending: bool, output: &Tensor) -> Result<()> {
-    fn run<L: Lane>(descending: bool, values: &[L], order: &mut [i64]) {
-        let rising = |a: L, b: L| -> Ordering { a.partial_cmp(&b).unwrap_or_else(|| is_nan(a).cmp(&is_nan(b))) };
-        order.iter_mut().zip(0..).for_each(|(place, index)| *place = index);
-        order.sort_by(|&a, &b| {
-            let (a, b) = (values[a as usize], values[b as usize]);
-            if descending { rising(b, a) } else { rising(a, b) }
-        });
+    /// A key with its position is unlike every other, so the faster unstable algorithms give the stable order.
+    fn run(descending: bool, keys: impl Iterator<Item = i64>, order: &mut [i64]) {
+        let mut pairs: Vec<(i64, i64)> = keys.map(|key| if descending { !key } else { key }).zip(0..).collect();
+        let as_number = |&(key, position): &(i64, i64)| i128::from(key) << 64 | i128::from(position);
+        if order.len() < pairs.len() {
+            pairs.select_nth_unstable_by_key(order.len(), as_number);
+            pairs.truncate(order.len());
+        }
+        pairs.sort_unstable_by_key(as_number);
+        order.iter_mut().zip(pairs).for_each(|(place, (_, position))| *place = position);
+    }
+    /// An integer in the float's order, in which both zeros are one value, and so are all NaNs.
+    fn float_key(x: &f64) -> i64 {
+        let magnitude = x.abs().to_bits().cast_signed();
+        if x.is_nan() {
+            i64::MAX
+        } else if *x < 0.0 {
+            -magnitude
+        } else {
+            magnitude
+        }
     }
     match input.dtype().is_float() {
-        true => each_line::<f64, i64>(input, dim, output, &|values, order| run(descending, values, order)),
-        false => each_line::<i64, i64>(input, dim, output, &|values, order| run(descending, values, order)),
+        true => {
+            each_line::<f64, i64>(input, dim, output, &|line, order| run(descending, line.iter().map(float_key), order))
+        }
+        false => each_line::<i64, i64>(input, dim, output, &|line, order| run(descending, line.iter().copied(), order)),
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops;
 
 use super::kernel::Weight;
 use super::op::Typing;
-use super::primitives::{BITWISE_NOT, DIV, MUL, POW, SQUARE, SUB};
+use super::primitives::{BITWISE_NOT, DIV, MUL, POW, POW_NUMBER, SQUARE, SUB};
 use super::{Node, Op, Source};
 use crate::{Category, DType, Error, Result, Scalar};
 
@@ -127,6 +127,7 @@ impl<'g> Expr<'g> {
             let is_wide = operand.node().is_number() && !rounds;
             *argument = operand.to(if is_wide { common.widened() } else { common }).id;
         }
+        let op = if op == &POW && common.is_float() && operands[1].is_number() { &POW_NUMBER } else { op };
         graph.push(
             Source::Apply(op, arguments),
             if op.typing == Typing::Predicate { DType::Bool } else { common },
@@ -152,6 +153,7 @@ impl<'g> Expr<'g> {
             Typing::Numeric => (common != DType::Bool, "numbers"),
             Typing::Integral => (category != Category::Float, "integers or Bool"),
             Typing::Select => (place > 0 || category == Category::Bool, "a Bool condition"),
+            Typing::Any if op == &POW && place == 1 => (common != DType::Bool || self.is_number(), "numbers"),
             Typing::Any | Typing::Float | Typing::Predicate => return,
         };
         self.require(holds, needed);

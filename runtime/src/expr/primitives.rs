@@ -28,6 +28,11 @@ fn to_larger<'g>(g: Expr<'g>, a: Expr<'g>, b: Expr<'g>) -> [Expr<'g>; 2] {
     [a.lt(b), a.gt(b)].map(|loses| loses.choose(0, a.eq(b).choose(g * 0.5, g)))
 }
 
+/// The gradients of `a` and `b` in `y = pow(a, b)`.
+fn of_power<'g>(g: Expr<'g>, y: Expr<'g>, a: Expr<'g>, b: Expr<'g>) -> [Expr<'g>; 2] {
+    [b.eq(0).choose(0, g * (b * a.pow(b - 1))), g * a.eq(0).bitwise_and(b.ge(0)).choose(0, y * a.log())]
+}
+
 primitives! {
     ADD add(a, b): Any, float: a + b, int: a.wrapping_add(b), gradient: |g, _| [g, g];
     SUB sub(a, b): Numeric, float: a - b, int: a.wrapping_sub(b), gradient: |g, _| [g, -g];
@@ -35,15 +40,19 @@ primitives! {
     DIV div(a, b): Float, float: a / b, gradient: |g, _| [g / b, -g * (a / b / b)];
     FLOOR_DIVIDE floor_divide(a, b): Numeric, float: a.floor_divide(b), int: math::floor_divide(a, b),
         domain: NONZERO_DIVISOR, gradient: |g, _| [g.constant(0); 2];
+    /// Rounds the quotient toward zero.
+    TRUNC_DIVIDE trunc_divide(a, b): Numeric, float: (a / b).trunc(), int: if b == 0 { 0 } else { a.wrapping_div(b) },
+        domain: NONZERO_DIVISOR, gradient: |g, _| [g.constant(0); 2];
     /// Takes the divisor's sign.
     REMAINDER remainder(a, b): Numeric, float: a.floor_remainder(b),
         int: a.wrapping_sub(math::floor_divide(a, b).wrapping_mul(b)),
         domain: NONZERO_DIVISOR, gradient: |g, _| [g, -g * a.floor_divide(b)];
     POW pow(a, b): Any, float: a.power(b), int: math::power(a, b), domain: NATURAL_EXPONENT,
-        gradient: |g, y| [
-            b.eq(0).choose(0, g * (b * a.pow(b - 1))),
-            g * a.eq(0).bitwise_and(b.ge(0)).choose(0, y * a.log()),
-        ];
+        gradient: |g, y| of_power(g, y, a, b);
+    /// What `pow` of floats becomes when its exponent is a number. As in PyTorch, that treats a half as a root.
+    POW_NUMBER pow_number(a, b): Float,
+        float: if b == 0.5 { a.sqrt() } else if b == -0.5 { 1.0 / a.sqrt() } else { a.power(b) },
+        gradient: |g, y| of_power(g, y, a, b);
     NEG neg(x): Numeric, float: -x, int: x.wrapping_neg(), gradient: |g, _| [-g];
     ABS abs(x): Numeric, float: x.abs(), int: x.wrapping_abs(), gradient: |g, _| [g * x.sign()];
     SIGN sign(x): Any, float: if x > 0.0 { 1.0 } else if x < 0.0 { -1.0 } else { 0.0 }, int: x.signum(),

@@ -104,6 +104,42 @@ impl Tensor {
     ) -> Result<Tensor> {
         arange([start.into(), end.into(), step.into()], options.into())
     }
+
+    /// `steps` evenly spaced values from `start` to `end`. Each is counted from the nearer end, so both are exact.
+    pub fn linspace(start: Scalar, end: Scalar, steps: i64, options: Options) -> Result<Tensor> {
+        let (dtype, device) = options.resolve(Category::Float);
+        ensure!(steps >= 0, Value, "linspace: the number of steps cannot be {steps}");
+        ensure!(dtype != DType::Bool, Dtype, "linspace cannot make a Bool tensor");
+        [start, end].into_iter().try_for_each(|bound| dtype.check_holds("linspace", bound))?;
+        let [start, end]: [f64; 2] = with_element!(dtype, T => [start, end].map(|bound| bound.to::<T>().cast()));
+        // PyTorch rounds the step to a floating-point dtype, and that shows in the digits which it prints.
+        let round = |x: f64| if dtype.is_float() { with_element!(dtype, T => T::from_f64(x).cast()) } else { x };
+        let step = if steps > 1 { round(round(end - start) / round((steps - 1) as f64)) } else { 0.0 };
+        let value = |at: i64| match at < (steps / 2).max(1) {
+            true => step.mul_add(at as f64, start),
+            false => step.mul_add((at + 1 - steps) as f64, end),
+        };
+        let fill = |values: &mut [f64]| values.iter_mut().zip(0..).for_each(|(x, at)| *x = value(at));
+        Self::build(&[steps as usize], fill)?.to(device, dtype)
+    }
+
+    /// Each vector, stretched over the grid that they span together. `cartesian` swaps its first two dimensions.
+    pub fn meshgrid(vectors: &[Tensor], cartesian: bool) -> Result<Vec<Tensor>> {
+        let first = vectors.first().ok_or_else(|| error!(Value, "meshgrid needs at least one tensor"))?.dtype();
+        crate::backend::common_device("meshgrid", vectors)?;
+        for vector in vectors {
+            ensure!(vector.ndim() <= 1, Shape, "meshgrid needs vectors, not shape {:?}", vector.shape());
+            ensure!(
+                vector.dtype() == first,
+                Dtype,
+                "meshgrid: one tensor is {first} and another is {}",
+                vector.dtype()
+            );
+        }
+        let dim = |place: usize| if cartesian && vectors.len() > 1 && place < 2 { 1 - place } else { place };
+        let shape: Vec<usize> = (0..vectors.len()).map(|place| vectors[dim(place)].numel()).collect();
+        vectors.iter().enumerate().map(|(place, vector)| vector.along(dim(place), &shape)).collect()
+    }
 }
 
 fn arange(bounds: [Scalar; 3], options: Options) -> Result<Tensor> {

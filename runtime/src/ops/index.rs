@@ -64,7 +64,7 @@ impl Tensor {
             return Ok(view);
         }
         let rows = Rows::new(&view, &picks)?;
-        rows.source.with_shape(&rows.merged)?.index_select(rows.dim as i64, &rows.positions)?.with_shape(&rows.shape)
+        rows.source.with_shape(&rows.merged)?.index_select(rows.dim as i64, &rows.positions)?.into_shape(&rows.shape)
     }
 
     /// `self[indices] = value`.
@@ -173,7 +173,7 @@ impl Rows {
             .iter()
             .try_fold(Dims::new(), |shape, (_, positions)| shape::broadcast("index", &shape, positions.shape()))?;
         let step = program!("index", |row, index, size| row * size + index.wrap_index(size));
-        let mut positions = Tensor::zeros(&[], crate::Options { dtype: Some(DType::Int64), ..view.options() })?;
+        let mut positions = Tensor::zeros(&[], view.index_options())?;
         for (dim, index) in picks {
             let (index, size) = (index.broadcast_to(&picked)?, view.shape()[*dim] as i64);
             positions = step.with(|step| step.run(&[(&positions).into(), (&index).into(), size.into()]))?;

@@ -46,7 +46,11 @@ impl Tensor {
     /// The inner product of two vectors.
     pub fn dot(&self, other: &Tensor) -> Result<Tensor> {
         let (left, right) = (self.shape(), other.shape());
-        ensure!(left.len() == 1 && left == right, Shape, "dot needs two vectors of one length, not shapes {left:?} and {right:?}");
+        ensure!(
+            left.len() == 1 && left == right,
+            Shape,
+            "dot needs two vectors of one length, not shapes {left:?} and {right:?}"
+        );
         check_alike("dot", self, other)?;
         self.matmul(other)
     }
@@ -54,7 +58,11 @@ impl Tensor {
     /// The matrix of each element of this vector times each of the other.
     pub fn outer(&self, other: &Tensor) -> Result<Tensor> {
         let (left, right) = (self.shape(), other.shape());
-        ensure!(left.len() == 1 && right.len() == 1, Shape, "outer needs two vectors, not shapes {left:?} and {right:?}");
+        ensure!(
+            left.len() == 1 && right.len() == 1,
+            Shape,
+            "outer needs two vectors, not shapes {left:?} and {right:?}"
+        );
         self.unsqueeze(1)?.mul(other)
     }
 
@@ -100,7 +108,10 @@ impl Tensor {
 fn advice_on_features(input: &[usize], weight: &[usize]) -> String {
     let flattens_from = |features| (0..input.len()).rfind(|&dim| input[dim..].iter().product::<usize>() == features);
     match (input, weight) {
-        (_, &[_, features]) if input.len() > 2 && let Some(dim) = flattens_from(features) => {
+        (_, &[_, features])
+            if input.len() > 2
+                && let Some(dim) = flattens_from(features) =>
+        {
             format!("flatten the input first, with `flatten({dim})`")
         }
         ([.., last], [outputs, _]) if last == outputs => {

@@ -2,18 +2,18 @@
 
 use crate::autograd::Recorder;
 use crate::backend::Reduction;
-use crate::shape::{Dims, Marks};
-use crate::{DType, Result, Tensor};
+use crate::shape::{self, Dims, Marks};
+use crate::{DType, PadMode, Result, Tensor};
 
 /// Which dimensions a reduction removes.
 #[derive(Clone)]
-struct Axes {
+pub(super) struct Axes {
     marks: Marks,
     keepdim: bool,
 }
 
 impl Axes {
-    fn new(op: &str, input: &Tensor, dims: &[i64], keepdim: bool) -> Result<Self> {
+    pub(super) fn new(op: &str, input: &Tensor, dims: &[i64], keepdim: bool) -> Result<Self> {
         Ok(Self { marks: input.mark_dims(op, dims)?, keepdim })
     }
 
@@ -21,17 +21,17 @@ impl Axes {
         Self { marks: self.marks.clone(), keepdim: true }
     }
 
-    fn shape(&self, input: &[usize]) -> Dims {
+    pub(super) fn shape(&self, input: &[usize]) -> Dims {
         let reduced = self.keepdim.then_some(1);
         input.iter().zip(&self.marks).filter_map(|(&size, &mark)| if mark { reduced } else { Some(size) }).collect()
     }
 
-    fn count(&self, input: &[usize]) -> usize {
+    pub(super) fn count(&self, input: &[usize]) -> usize {
         input.iter().zip(&self.marks).filter(|(_, mark)| **mark).map(|(size, _)| size).product()
     }
 
     /// Gives a result back the dimensions that it lost, so that it broadcasts against the input.
-    fn restore(&self, result: &Tensor, input: &[usize]) -> Result<Tensor> {
+    pub(super) fn restore(&self, result: &Tensor, input: &[usize]) -> Result<Tensor> {
         if self.keepdim || result.ndim() == 0 {
             Ok(result.clone())
         } else {
@@ -46,7 +46,7 @@ impl Axes {
         Ok(output)
     }
 
-    fn sum(self, input: &Tensor) -> Result<Tensor> {
+    pub(super) fn sum(self, input: &Tensor) -> Result<Tensor> {
         let output = self.reduce(Reduction::Sum, input, input.sum_dtype())?;
         if let Some(node) = Recorder::start("sum", &[input]) {
             node.finish(&output, move |cx| {
@@ -56,7 +56,26 @@ impl Axes {
         Ok(output)
     }
 
-    fn nonempty(op: &str, input: &Tensor, dims: &[i64], keepdim: bool) -> Result<Self> {
+    /// For each element, the product of the others that it is reduced with, found without dividing.
+    fn products_of_others(&self, input: &Tensor) -> Result<Tensor> {
+        let mut order: Dims = (0..input.ndim()).collect();
+        order.sort_by_key(|&dim| self.marks[dim]);
+        let grouped = input.permuted(order.clone());
+        let rows = grouped.reshape(&[-1, self.count(input.shape()) as i64])?;
+        let before = |rows: &Tensor| rows.pad(&[1, -1], PadMode::Constant(1.into()))?.cumprod(1);
+        let others = before(&rows)?.mul(&before(&rows.flip(&[1])?)?.flip(&[1])?)?;
+        Ok(others.with_shape(grouped.shape())?.permuted(shape::inverse(&order)))
+    }
+
+    /// The position of the first largest or smallest value.
+    fn position(op: &str, reduction: Reduction, input: &Tensor, dim: Option<i64>, keepdim: bool) -> Result<Tensor> {
+        if input.dtype() == DType::Bool {
+            return Err(error!(Dtype, "{op} needs numbers, not Bool").with_help("convert it with `to(\"Int64\")`"));
+        }
+        Self::nonempty(op, input, dim.as_slice(), keepdim)?.reduce(reduction, input, DType::Int64)
+    }
+
+    pub(super) fn nonempty(op: &str, input: &Tensor, dims: &[i64], keepdim: bool) -> Result<Self> {
         let (axes, shape) = (Self::new(op, input, dims, keepdim)?, input.shape());
         ensure!(axes.count(shape) > 0, Shape, "{op}: there is nothing to choose from in shape {shape:?}");
         Ok(axes)
@@ -99,37 +118,47 @@ impl Tensor {
         let axes = Axes::new("prod", self, dims, keepdim)?;
         let output = axes.reduce(Reduction::Product, self, self.sum_dtype())?;
         if let Some(mut node) = Recorder::start("prod", &[self]) {
-            node.save(self);
+            node.save(self).save_output(0, &output, false);
             node.finish(&output, move |cx| {
-                let x = cx.saved(0)?;
-                let (is_zero, grad) = (x.eq(0)?, axes.restore(cx.grad(), x.shape())?);
-                let factors = is_zero.choose(1, &x)?;
-                let others = axes.kept().reduce(Reduction::Product, &factors, x.dtype())?.div(&factors)?;
-                let no_other_zero = axes.kept().sum(&is_zero)?.eq(&is_zero)?;
-                cx.give(0, || Ok(cx.without_second_derivative(&no_other_zero.choose(&others, 0)?.mul(&grad)?)))
+                let (x, y) = (cx.saved(0)?, cx.saved(1)?);
+                let others = match x.all(&[], false)?.item_as()? {
+                    true => axes.restore(&y, x.shape())?.div(&x)?,
+                    false => axes.products_of_others(&x)?,
+                };
+                cx.give(0, || others.mul(&axes.restore(cx.grad(), x.shape())?))
             });
         }
         Ok(output)
     }
 
-    /// The largest values. Ties share the gradient. With no `dims` it is also PyTorch's `max()`.
+    /// The largest values. Ties share the gradient, which is NaN where the result is.
     pub fn amax(&self, dims: &[i64], keepdim: bool) -> Result<Tensor> {
-        self.extreme("max", Reduction::Max, dims, keepdim)
+        self.extreme("amax", Reduction::Max, Axes::nonempty("amax", self, dims, keepdim)?, false)
     }
 
     pub fn amin(&self, dims: &[i64], keepdim: bool) -> Result<Tensor> {
-        self.extreme("min", Reduction::Min, dims, keepdim)
+        self.extreme("amin", Reduction::Min, Axes::nonempty("amin", self, dims, keepdim)?, false)
     }
 
-    fn extreme(&self, op: &'static str, reduction: Reduction, dims: &[i64], keepdim: bool) -> Result<Tensor> {
-        let axes = Axes::nonempty(op, self, dims, keepdim)?;
+    /// The largest of all elements. Ties share the gradient, and so do NaNs.
+    pub fn max(&self) -> Result<Tensor> {
+        self.extreme("max", Reduction::Max, Axes::nonempty("max", self, &[], false)?, true)
+    }
+
+    pub fn min(&self) -> Result<Tensor> {
+        self.extreme("min", Reduction::Min, Axes::nonempty("min", self, &[], false)?, true)
+    }
+
+    fn extreme(&self, op: &'static str, reduction: Reduction, axes: Axes, nan_wins: bool) -> Result<Tensor> {
         let output = axes.reduce(reduction, self, self.dtype())?;
         if let Some(mut node) = Recorder::start(op, &[self]) {
             node.save(self).save_output(0, &output, false);
             node.finish(&output, move |cx| {
                 let x = cx.saved(0)?;
-                let wins = x.eq(&axes.restore(&cx.saved(1)?, x.shape())?)?.bitwise_or(&x.isnan()?)?;
-                cx.give(0, || wins.choose(&axes.restore(cx.grad(), x.shape())?.div(&axes.kept().sum(&wins)?)?, 0))
+                let equal = x.eq(&axes.restore(&cx.saved(1)?, x.shape())?)?;
+                let wins = if nan_wins { equal.bitwise_or(&x.isnan()?)? } else { equal };
+                let share = axes.restore(cx.grad(), x.shape())?.div(&axes.kept().sum(&wins)?)?;
+                cx.give(0, || if nan_wins { wins.choose(&share, 0) } else { share.mul(&wins) })
             });
         }
         Ok(output)
@@ -137,11 +166,11 @@ impl Tensor {
 
     /// The position of the first largest value along `dim`, or among all elements.
     pub fn argmax(&self, dim: Option<i64>, keepdim: bool) -> Result<Tensor> {
-        Axes::nonempty("argmax", self, dim.as_slice(), keepdim)?.reduce(Reduction::ArgMax, self, DType::Int64)
+        Axes::position("argmax", Reduction::ArgMax, self, dim, keepdim)
     }
 
     pub fn argmin(&self, dim: Option<i64>, keepdim: bool) -> Result<Tensor> {
-        Axes::nonempty("argmin", self, dim.as_slice(), keepdim)?.reduce(Reduction::ArgMin, self, DType::Int64)
+        Axes::position("argmin", Reduction::ArgMin, self, dim, keepdim)
     }
 
     /// PyTorch's `max(dim)`: the values and their positions. The first of a tie gets the whole gradient.
@@ -156,7 +185,7 @@ impl Tensor {
     fn extreme_along(&self, op: &str, reduction: Reduction, dim: i64, keepdim: bool) -> Result<(Tensor, Tensor)> {
         let axes = Axes::nonempty(op, self, &[dim], keepdim)?;
         let (positions, shape) = (axes.kept().reduce(reduction, self, DType::Int64)?, axes.shape(self.shape()));
-        Ok((self.gather(dim, &positions)?.with_shape(&shape)?, positions.with_shape(&shape)?))
+        Ok((self.gather(dim, &positions)?.into_shape(&shape)?, positions.into_shape(&shape)?))
     }
 
     pub(crate) fn require_float(&self, op: &str) -> Result<()> {

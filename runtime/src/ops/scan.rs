@@ -2,7 +2,7 @@
 
 use crate::autograd::Recorder;
 use crate::backend::Scan;
-use crate::{DType, Options, Result, Tensor};
+use crate::{Result, Tensor};
 
 impl Tensor {
     fn scanned(&self, op: &str, scan: Scan, dim: i64) -> Result<Tensor> {
@@ -40,8 +40,6 @@ impl Tensor {
     }
 
     fn cumsum_from_end(&self, dim: i64) -> Result<Tensor> {
-        let size = self.at_least_1d()?.size(dim)? as i64;
-        let backwards = Tensor::arange(size - 1, -1, -1, Options { dtype: Some(DType::Int64), ..self.options() })?;
-        self.index_select(dim, &backwards)?.cumsum(dim)?.index_select(dim, &backwards)
+        self.flip(&[dim])?.cumsum(dim)?.flip(&[dim])
     }
 }

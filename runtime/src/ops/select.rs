@@ -1,4 +1,4 @@
-//! Reading and writing at positions, and sorting.
+//! Reading and writing at positions.
 
 use crate::autograd::Recorder;
 use crate::backend::{Scatter, common_device};
@@ -17,14 +17,18 @@ impl Tensor {
         self.with_shape(&upright)?.broadcast_to(shape)
     }
 
+    /// Checks the dtype of positions or counts, which the error calls `what`.
+    pub(super) fn require_positions(&self, op: &str, what: &str) -> Result<()> {
+        if !matches!(self.dtype(), DType::Int64 | DType::Int32) {
+            return Err(error!(Dtype, "{op}: {what} must be Int64 or Int32, not {}", self.dtype())
+                .with_help("convert it with `to(\"Int64\")`"));
+        }
+        Ok(())
+    }
+
     /// Checks an index for `gather` or `scatter` along `dim`, and gives it as `Int64` with at least one dimension.
     fn checked_index(&self, op: &str, dim: usize, index: &Tensor) -> Result<Tensor> {
-        let dtype = index.dtype();
-        ensure!(
-            matches!(dtype, DType::Int64 | DType::Int32),
-            Dtype,
-            "{op}: the index must be Int64 or Int32, not {dtype}"
-        );
+        index.require_positions(op, "the index")?;
         common_device(op, [self, index])?;
         let index = index.at_least_1d()?.to_dtype(DType::Int64)?;
         let (given, own) = (index.shape(), self.shape());
@@ -52,13 +56,10 @@ impl Tensor {
         let along = self.loose_dim("index_select", dim)?;
         let fits = index.ndim() <= 1 && (self.ndim() > 0 || index.numel() == 1);
         ensure!(fits, Shape, "index_select: an index of shape {:?} does not suit {:?}", index.shape(), self.shape());
-        let dtype = index.dtype();
-        ensure!(
-            matches!(dtype, DType::Int64 | DType::Int32),
-            Dtype,
-            "index_select: the index must be Int64 or Int32, not {dtype}"
-        );
+        index.require_positions("index_select", "the index")?;
         let mut shape = Dims::from_slice(self.shape());
+        let has_slices = shape.get(along) != Some(&0) || index.numel() == 0;
+        ensure!(has_slices, Index, "index_select: dimension {along} of {shape:?} has nothing to select");
         shape.iter_mut().skip(along).take(1).for_each(|size| *size = index.numel());
         self.gather(dim, &index.to_dtype(DType::Int64)?.along(along, &shape)?)
     }
@@ -70,6 +71,22 @@ impl Tensor {
 
     pub fn scatter_add(&self, dim: i64, index: &Tensor, source: &Tensor) -> Result<Tensor> {
         self.scattered("scatter_add", Scatter::Add, dim, index, source)
+    }
+
+    /// A copy with each slice of `source` along `dim` added to the slice that `index` names for it.
+    pub fn index_add(&self, dim: i64, index: &Tensor, source: &Tensor) -> Result<Tensor> {
+        const OP: &str = "index_add";
+        let (along, mut slices) = (self.loose_dim(OP, dim)?, Dims::from_slice(self.shape()));
+        index.require_positions(OP, "the index")?;
+        slices.iter_mut().skip(along).take(1).for_each(|size| *size = index.numel());
+        let (own, picks, given) = (self.shape(), index.shape(), source.shape());
+        let fits = index.ndim() <= 1 && *given == *slices && (self.ndim() > 0 || index.numel() == 1);
+        ensure!(
+            fits,
+            Shape,
+            "{OP}: a source of shape {given:?} and an index of {picks:?} do not fit {own:?} along dimension {along}"
+        );
+        self.scattered(OP, Scatter::Add, dim, &index.to_dtype(DType::Int64)?.along(along, given)?, source)
     }
 
     fn scattered(&self, op: &'static str, how: Scatter, dim: i64, index: &Tensor, source: &Tensor) -> Result<Tensor> {
@@ -147,20 +164,5 @@ impl Tensor {
             }
         })?;
         positions.to_device(self.device())
-    }
-
-    /// Stable, with NaN as the largest value.
-    pub fn argsort(&self, dim: i64, descending: bool) -> Result<Tensor> {
-        let along = self.loose_dim("argsort", dim)?;
-        let output = Tensor::uninit(self.shape(), DType::Int64, self.device())?;
-        self.device().backend()?.sort(&self.detach().at_least_1d()?, along, descending, &output.at_least_1d()?)?;
-        Ok(output)
-    }
-
-    /// The sorted values, and where each came from.
-    pub fn sort(&self, dim: i64, descending: bool) -> Result<(Tensor, Tensor)> {
-        self.loose_dim("sort", dim)?;
-        let order = self.argsort(dim, descending)?;
-        Ok((self.gather(dim, &order)?, order))
     }
 }

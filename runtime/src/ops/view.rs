@@ -59,6 +59,12 @@ impl Tensor {
         self.try_view(shape).map_or_else(|| self.copy()?.with_shape(shape), Ok)
     }
 
+    /// `with_shape` for an op's own result, which must not count as a view that was taken under `no_grad`.
+    pub(crate) fn into_shape(self, shape: &[usize]) -> Result<Tensor> {
+        let reshaped = self.with_shape(shape)?;
+        Ok(if reshaped.requires_grad() { reshaped } else { reshaped.detach() })
+    }
+
     /// A view if the strides allow one, else a copy. One size may be -1.
     pub fn reshape(&self, sizes: &[i64]) -> Result<Tensor> {
         self.with_shape(&self.infer_shape("reshape", sizes)?)
@@ -125,11 +131,7 @@ impl Tensor {
     /// `permute` by an order that is known to be one.
     pub(crate) fn permuted(&self, order: Dims) -> Tensor {
         let (shape, strides): (Dims, Dims) = order.iter().map(|&dim| (self.shape()[dim], self.strides()[dim])).unzip();
-        self.derive_view("permute", (&shape, &strides, 0), move |grad, _| {
-            let mut inverse = order.clone();
-            order.iter().enumerate().for_each(|(place, &dim)| inverse[dim] = place);
-            Ok(grad.permuted(inverse))
-        })
+        self.derive_view("permute", (&shape, &strides, 0), move |grad, _| Ok(grad.permuted(shape::inverse(&order))))
     }
 
     /// Stretches dimensions of size 1, and adds leading ones. A size of -1 keeps what is there.
@@ -158,8 +160,14 @@ impl Tensor {
         Ok(self.derive_view("expand", (shape, &self.broadcast_strides(shape), 0), |grad, _| Ok(grad.clone())))
     }
 
-    /// `count` elements along `dim`, `step` apart from `start`, all of which exist. `drop` removes the dimension.
-    pub(crate) fn part(&self, dim: usize, (start, count, step): (usize, usize, usize), drop: bool) -> Tensor {
+    /// The shape and strides of a [`Tensor::part`], and how many elements it skips.
+    #[inline]
+    pub(super) fn part_layout(
+        &self,
+        dim: usize,
+        (start, count, step): (usize, usize, usize),
+        drop: bool,
+    ) -> (Dims, Dims, usize) {
         let (mut shape, mut strides) = self.layout();
         let skip = start * strides[dim];
         (shape[dim], strides[dim]) = (count, strides[dim] * step.min(shape[dim].max(1)));
@@ -167,11 +175,34 @@ impl Tensor {
             shape.remove(dim);
             strides.remove(dim);
         }
+        (shape, strides, skip)
+    }
+
+    /// `count` elements along `dim`, `step` apart from `start`, all of which exist. `drop` removes the dimension.
+    pub(crate) fn part(&self, dim: usize, (start, count, step): (usize, usize, usize), drop: bool) -> Tensor {
+        let (shape, strides, skip) = self.part_layout(dim, (start, count, step), drop);
         self.derive_view("slice", (&shape, &strides, skip), move |grad, shape| {
             let whole = Tensor::zeros(shape, grad.options())?;
             whole.part(dim, (start, count, step), drop).copy_(grad)?;
             Ok(whole)
         })
+    }
+
+    /// The elements whose position along `dim2` is that along `dim1` plus `offset`, as a new last dimension.
+    pub fn diagonal(&self, offset: i64, dim1: i64, dim2: i64) -> Result<Tensor> {
+        let (a, b) = (self.dim("diagonal", dim1)?, self.dim("diagonal", dim2)?);
+        ensure!(a != b, Value, "diagonal: dim1 {dim1} and dim2 {dim2} are the same dimension");
+        let (sizes, steps, shift) = (self.shape(), self.strides(), offset.unsigned_abs() as usize);
+        let (shifted, other) = if offset < 0 { (a, b) } else { (b, a) };
+        let length = sizes[shifted].saturating_sub(shift).min(sizes[other]);
+        let kept = (0..self.ndim()).filter(|&dim| dim != a && dim != b).map(|dim| (sizes[dim], steps[dim]));
+        let (shape, strides): (Dims, Dims) = kept.chain([(length, steps[a] + steps[b])]).unzip();
+        let skip = if length == 0 { 0 } else { shift * steps[shifted] };
+        Ok(self.derive_view("diagonal", (&shape, &strides, skip), move |grad, shape| {
+            let whole = Tensor::zeros(shape, grad.options())?;
+            whole.diagonal(offset, dim1, dim2)?.copy_(grad)?;
+            Ok(whole)
+        }))
     }
 
     /// `t[index]` along `dim`.

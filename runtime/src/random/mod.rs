@@ -1,5 +1,6 @@
 //! Random tensors with PyTorch's values. They are drawn on the host, so every device gets the same ones.
 
+mod discrete;
 mod generator;
 
 use std::cell::RefCell;
@@ -7,8 +8,8 @@ use std::f64::consts::TAU;
 
 pub use generator::Generator;
 
-use crate::autograd::is_recorded;
-use crate::{Category, DType, Element, Options, Result, Scalar, Tensor, profile};
+use crate::autograd::{Recorder, is_recorded};
+use crate::{Category, DType, Dims, Element, Operand, Options, Result, Scalar, Tensor, no_grad, profile, shape};
 
 thread_local! {
     static GLOBAL: RefCell<Generator> = RefCell::new(Generator::new(0));
@@ -50,6 +51,32 @@ impl Generator {
 
     pub fn normal(&mut self, mean: f64, std: f64, shape: &[usize], options: impl Into<Options>) -> Result<Tensor> {
         self.gaussian("normal", shape, (mean, std), true, options.into())
+    }
+
+    /// Normal samples with a mean and a standard deviation each, of which at least one is a tensor.
+    pub fn normal_each(&mut self, mean: Operand, std: Operand) -> Result<Tensor> {
+        let model =
+            mean.tensor().or(std.tensor()).ok_or_else(|| error!(Value, "normal of two numbers needs a `size:`"))?;
+        let samples = match std {
+            Operand::Scalar(std) => self.normal(0.0, std.to_f64(), model.shape(), model.options())?,
+            Operand::Tensor(spreads) => {
+                let shape = shape::broadcast("normal", model.shape(), spreads.shape())?;
+                ensure!(spreads.ge(0)?.all(&[], false)?.item_as()?, Value, "normal: every std must be 0 or more");
+                let samples = self.normal(0.0, 1.0, &shape, model.options())?;
+                no_grad(|| samples.mul_(spreads)).map(|()| samples)?
+            }
+        };
+        no_grad(|| samples.add_(mean))?;
+        Ok(samples.drawn_from("normal", &[mean, std].iter().filter_map(Operand::tensor).collect::<Vec<_>>()))
+    }
+
+    /// `rand` in the shape of `model`, drawn in the order of its memory as PyTorch draws it.
+    pub fn rand_like(&mut self, model: &Tensor, options: Options) -> Result<Tensor> {
+        model.drawn_like(|shape, _| self.uniform("rand_like", shape, (0.0, 1.0), options))
+    }
+
+    pub fn randn_like(&mut self, model: &Tensor, options: Options) -> Result<Tensor> {
+        model.drawn_like(|shape, in_order| self.gaussian("randn_like", shape, (0.0, 1.0), in_order, options))
     }
 
     /// Integers from `low` up to, but not including, `high`.
@@ -166,9 +193,34 @@ impl Tensor {
     fn draw_in_place(&self, op: &'static str, draw: impl FnOnce(&[usize]) -> Result<Tensor>) -> Result<()> {
         self.check_writable(op, is_recorded([self]))?;
         self.check_unexpanded(op)?;
-        let mut order: crate::Dims = (0..self.ndim()).collect();
-        order.sort_by_key(|&dim| std::cmp::Reverse(self.strides()[dim]));
-        let target = self.permuted(order);
+        let target = self.permuted(self.memory_order());
         target.assign(op, (&draw(target.shape())?).into())
+    }
+
+    /// Records that these samples pass gradients of zero to the parameters of their distribution.
+    fn drawn_from(self, op: &'static str, parameters: &[&Tensor]) -> Tensor {
+        if let Some(node) = Recorder::start(op, parameters) {
+            node.finish(&self, |cx| {
+                (0..cx.inputs())
+                    .try_for_each(|input| cx.give(input, || Tensor::zeros(cx.shape(input), cx.grad().options())))
+            });
+        }
+        self
+    }
+
+    /// `draw` is told the sizes in the order of memory, and whether that is the row-major one.
+    fn drawn_like(&self, draw: impl FnOnce(&[usize], bool) -> Result<Tensor>) -> Result<Tensor> {
+        let order = self.memory_order();
+        let sizes: Dims = order.iter().map(|&dim| self.shape()[dim]).collect();
+        let in_order = order.iter().filter(|&&dim| self.shape()[dim] > 1).is_sorted();
+        Ok(draw(&sizes, in_order)?.permuted(shape::inverse(&order)).contiguous()?.detach())
+    }
+
+    /// The dimensions from the longest stride to the shortest. An expanded one keeps its place.
+    fn memory_order(&self) -> Dims {
+        let is_stored = |dim: &usize| self.strides()[*dim] > 0;
+        let mut stored: Dims = (0..self.ndim()).filter(is_stored).collect();
+        stored.sort_by_key(|&dim| self.strides()[dim]);
+        (0..self.ndim()).map(|dim| if is_stored(&dim) { stored.pop().unwrap_or(dim) } else { dim }).collect()
     }
 }

@@ -37,7 +37,7 @@ fn leaky_relu(input: &Tensor, negative_slope: f64) -> Result<Tensor> {
 /// Replaces each negative element by `alpha * (exp(input) - 1)`.
 #[native(sig = "(input: Tensor, alpha: Float = 1.0) -> Tensor")]
 fn elu(input: &Tensor, alpha: f64) -> Result<Tensor> {
-    let program = program!("elu", |x, alpha| x.gt(0).choose(x, x.clamp_max(0).expm1() * alpha));
+    let program = program!("elu", |x, alpha| x.gt(0).choose(x, x.gt(0).choose(0, x).expm1() * alpha));
     on_floats("elu", program, &[input.into(), alpha.into()])
 }
 
@@ -64,7 +64,8 @@ fn silu(input: &Tensor) -> Result<Tensor> {
 fn softplus(input: &Tensor, beta: f64, threshold: f64) -> Result<Tensor> {
     let program = program!("softplus", |x, beta, threshold| {
         let scaled = x * beta;
-        scaled.gt(threshold).choose(x, scaled.clamp_max(threshold).exp().log1p() / beta)
+        let is_linear = scaled.gt(threshold);
+        is_linear.choose(x, is_linear.choose(0, scaled).exp().log1p() / beta)
     });
     on_floats("softplus", program, &[input.into(), beta.into(), threshold.into()])
 }

@@ -179,3 +179,18 @@ fn eye(n: i64, m: Option<i64>, new: New) -> Result<Tensor> {
         Tensor::build(&shape, mark)?.to(device, dtype)
     })
 }
+
+/// `steps` evenly spaced numbers from `start` to `end`, with both ends.
+#[native(sig = constructor!(("start: Scalar, end: Scalar, steps: Int")))]
+fn linspace(start: Scalar, end: Scalar, steps: i64, new: New) -> Result<Tensor> {
+    new.make(|options| Tensor::linspace(start, end, steps, options))
+}
+
+/// Each vector, stretched over the grid that they span. With `indexing: "xy"`, the first two dimensions swap.
+#[native(sig = "(tensors: List[Tensor], indexing: String = \"ij\") -> List[Tensor]")]
+fn meshgrid(tensors: Vec<Tensor>, indexing: &str) -> Result<Vec<Tensor>> {
+    match indexing {
+        "ij" | "xy" => Ok(Tensor::meshgrid(&tensors, indexing == "xy")?),
+        _ => Err(error!("value", "meshgrid: indexing must be \"ij\" or \"xy\", not \"{indexing}\"")),
+    }
+}

@@ -1,7 +1,7 @@
 //! Functions that work element by element, and broadcast.
 
-use aner_runtime::expr::primitives;
-use aner_runtime::{DType, Operand, Scalar, Tensor};
+use aner_runtime::expr::{Expr, primitives};
+use aner_runtime::{DType, Operand, Scalar, Tensor, program};
 
 use super::unary_functions;
 use crate::native::{Result, error, native};
@@ -136,10 +136,7 @@ fn div(input: &Tensor, other: Operand, rounding_mode: Option<&str>) -> Result<Te
     Ok(match rounding_mode {
         None => input.div(other)?,
         Some("floor") => input.floor_divide(other)?,
-        Some("trunc") => match input.floor_divide(other)? {
-            floored if floored.dtype().is_float() => input.div(other)?.trunc()?,
-            floored => floored.add(&floored.lt(0)?.bitwise_and(&input.remainder(other)?.ne(0)?)?)?,
-        },
+        Some("trunc") => input.trunc_divide(other)?,
         Some(mode) => return Err(error!("value", "div: rounding_mode must be \"floor\" or \"trunc\", not \"{mode}\"")),
     })
 }
@@ -161,17 +158,62 @@ fn round(input: &Tensor, decimals: i64) -> Result<Tensor> {
 #[native(sig = "(input: Tensor, min: Operand? = none, max: Operand? = none) -> Tensor")]
 fn clamp(input: &Tensor, min: Option<Operand>, max: Option<Operand>) -> Result<Tensor> {
     Ok(match (min, max) {
-        (Some(min), Some(max)) => input.clamp_min(min)?.clamp_max(max)?,
+        (Some(min), Some(max)) => program!("clamp", |x, low, high| between(x, low, high))
+            .with(|program| program.run(&[input.into(), min, max]))?,
         (Some(min), None) => input.clamp_min(min)?,
         (None, Some(max)) => input.clamp_max(max)?,
         (None, None) => return Err(error!("value", "clamp needs `min:`, `max:` or both")),
     })
 }
 
+/// Where two tensors of bounds meet, the gradient goes whole to the one operand that the result is taken from.
+fn between<'g>(x: Expr<'g>, low: Expr<'g>, high: Expr<'g>) -> Expr<'g> {
+    let clamped = x.clamp_min(low).clamp_max(high);
+    if low.is_number() || high.is_number() {
+        return clamped;
+    }
+    low.eq(high).choose(x.lt(low).choose(low, x.gt(high).choose(high, x)), clamped)
+}
+
 /// `input + weight * (end - input)`.
 #[native(sig = "(input: Tensor, end: Tensor, weight: Operand) -> Tensor")]
-fn lerp(input: &Tensor, end: &Tensor, weight: Operand) -> aner_runtime::Result<Tensor> {
-    input.lerp(end, weight)
+fn lerp(input: &Tensor, end: &Tensor, weight: Operand) -> Result<Tensor> {
+    let others = [end].into_iter().chain(weight.tensor().filter(|weight| weight.ndim() > 0));
+    match (input.dtype(), others.map(Tensor::dtype).find(|&dtype| dtype != input.dtype())) {
+        (dtype, Some(other)) => Err(error!("dtype", "lerp: one tensor is {dtype} and another is {other}")
+            .with_help("convert one of them with `to`")),
+        (dtype, None) if !dtype.is_float() && !weight.tensor().is_some_and(|weight| weight.dtype().is_float()) => {
+            Err(error!("dtype", "lerp needs floats, not {dtype}"))
+        }
+        _ => Ok(input.lerp(end, weight)?),
+    }
+}
+
+/// Replaces NaN and the infinities: by default with 0, and with the largest and the least finite value of the dtype.
+#[native(sig = "(input: Tensor, nan: Float? = 0.0, posinf: Float? = none, neginf: Float? = none) -> Tensor")]
+fn nan_to_num(input: &Tensor, nan: Option<f64>, posinf: Option<f64>, neginf: Option<f64>) -> Result<Tensor> {
+    let Some(largest) = input.dtype().largest_float() else { return Ok(input.copy()?) };
+    let program = program!("nan_to_num", |x, nan, high, low| x
+        .isfinite()
+        .choose(x, x.isnan().choose(nan, x.gt(0).choose(high, low))));
+    let [nan, high, low] = [nan.unwrap_or(0.0), posinf.unwrap_or(largest), neginf.unwrap_or(-largest)]
+        .map(|number| Tensor::full(&[], number, input.options()));
+    let (nan, high, low) = (nan?, high?, low?);
+    Ok(program.with(|program| program.run(&[input, &nan, &high, &low].map(Operand::from)))?)
+}
+
+/// A number to the power of each element.
+#[native(name = "pow", sig = "(input: Scalar, exponent: Tensor) -> Tensor")]
+fn number_to_power(input: Scalar, exponent: &Tensor) -> aner_runtime::Result<Tensor> {
+    primitives::POW.apply(&[input.into(), exponent.into()])
+}
+
+/// For each dimension, the positions at which the condition holds.
+#[native(name = "where", sig = "(condition: Operand) -> List[Tensor]")]
+fn positions_where(condition: Operand) -> Result<Vec<Tensor>> {
+    let mask = condition.tensor().ok_or_else(|| error!("dtype", "where: the condition must be a tensor"))?;
+    let mask = if mask.ndim() == 0 { mask.unsqueeze(0)? } else { mask.clone() };
+    Ok(mask.nonzero()?.t()?.contiguous()?.unbind(0)?)
 }
 
 /// Takes from `input` where the condition holds, and from `other` elsewhere.

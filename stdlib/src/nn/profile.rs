@@ -81,6 +81,12 @@ fn to(input: &Tensor, device: Option<Device>, dtype: Option<DType>) -> runtime::
     input.to(device.unwrap_or(input.device()), dtype.unwrap_or(input.dtype()))
 }
 
+/// The tensor on the device and in the dtype of `other`.
+#[native(name = "to", sig = "(input: Tensor, other: Tensor) -> Tensor")]
+fn to_match(input: &Tensor, other: &Tensor) -> runtime::Result<Tensor> {
+    input.to(other.device(), other.dtype())
+}
+
 /// The tensor on the CPU.
 #[native(sig = "(input: Tensor) -> Tensor")]
 fn cpu(input: &Tensor) -> runtime::Result<Tensor> {

@@ -36,6 +36,12 @@ fn stride(call: &NativeCall, input: &Tensor) -> Result<List> {
     List::collect(call.result_type(), input.strides().iter().copied())
 }
 
+/// How many elements apart the neighbours along one dimension are stored.
+#[native(name = "stride", sig = "(input: Tensor, dim: Int) -> Int")]
+fn stride_along(input: &Tensor, dim: i64) -> aner_runtime::Result<usize> {
+    Ok(input.strides()[input.dim("stride", dim)?])
+}
+
 /// The type of the elements, such as `"Float32"`.
 #[native(sig = "(input: Tensor) -> String")]
 fn dtype(input: &Tensor) -> &'static str {
@@ -106,5 +112,5 @@ fn allclose(input: &Tensor, other: &Tensor, rtol: f64, atol: f64, equal_nan: boo
 }
 
 fn all_true(mask: &Tensor) -> aner_runtime::Result<bool> {
-    Ok(mask.sum(&[], false)?.item_as::<i64>()? == mask.numel() as i64)
+    mask.all(&[], false)?.item_as()
 }

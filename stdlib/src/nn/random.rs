@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use aner_runtime::{self as runtime, Generator, Tensor, shape, with_global_generator};
+use aner_runtime::{self as runtime, Generator, Operand, Tensor, shape, with_global_generator};
 use aner_vm::{Handle, Record};
 
 use super::creation::{New, constructor};
@@ -54,19 +54,48 @@ fn randn(size: Ints, generator: Option<&Record>, new: New) -> Result<Tensor> {
 /// `rand`, with the shape, dtype and device of `input`.
 #[native(sig = constructor!(("input: Tensor, generator: Generator? = none")))]
 fn rand_like(input: &Tensor, generator: Option<&Record>, new: New) -> Result<Tensor> {
-    new.like(input).make(|options| draw(generator, |stream| stream.rand(input.shape(), options)))
+    new.like(input).make(|options| draw(generator, |stream| stream.rand_like(input, options)))
 }
 
 /// `randn`, with the shape, dtype and device of `input`.
 #[native(sig = constructor!(("input: Tensor, generator: Generator? = none")))]
 fn randn_like(input: &Tensor, generator: Option<&Record>, new: New) -> Result<Tensor> {
-    new.like(input).make(|options| draw(generator, |stream| stream.randn(input.shape(), options)))
+    new.like(input).make(|options| draw(generator, |stream| stream.randn_like(input, options)))
 }
 
 /// Samples of a normal distribution.
 #[native(sig = constructor!(("mean: Float, std: Float, size: List[Int], generator: Generator? = none")))]
 fn normal(mean: f64, std: f64, size: Ints, generator: Option<&Record>, new: New) -> Result<Tensor> {
     new.make(|options| draw(generator, |stream| stream.normal(mean, std, &shape::sizes("normal", &size)?, options)))
+}
+
+/// Normal samples with a mean and a standard deviation each. At least one of the two is a tensor.
+#[native(name = "normal", sig = "(mean: Operand, std: Operand = 1.0, generator: Generator? = none) -> Tensor")]
+fn normal_each(mean: Operand, std: Operand, generator: Option<&Record>) -> runtime::Result<Tensor> {
+    draw(generator, |stream| stream.normal_each(mean, std))
+}
+
+/// A 1 with the probability that each element gives, and else a 0.
+#[native(sig = "(input: Tensor, generator: Generator? = none) -> Tensor")]
+fn bernoulli(input: &Tensor, generator: Option<&Record>) -> runtime::Result<Tensor> {
+    draw(generator, |stream| stream.bernoulli(input))
+}
+
+/// A 1 with probability `p`, and else a 0, with the shape, dtype and device of `input`.
+#[native(name = "bernoulli", sig = "(input: Tensor, p: Float, generator: Generator? = none) -> Tensor")]
+fn bernoulli_like(input: &Tensor, p: f64, generator: Option<&Record>) -> runtime::Result<Tensor> {
+    draw(generator, |stream| stream.bernoulli_like(input, p))
+}
+
+/// For each row of weights, `num_samples` positions drawn in proportion to them.
+#[native(sig = "(input: Tensor, num_samples: Int, replacement: Bool = false, generator: Generator? = none) -> Tensor")]
+fn multinomial(
+    input: &Tensor,
+    num_samples: i64,
+    replacement: bool,
+    generator: Option<&Record>,
+) -> runtime::Result<Tensor> {
+    draw(generator, |stream| stream.multinomial(input, num_samples, replacement))
 }
 
 /// Uniform integers from `low` up to `high`, which is left out.

@@ -40,14 +40,43 @@ fn nonzero(input: &Tensor) -> Result<Tensor> {
     input.nonzero()
 }
 
-/// The values in order along `dim`, and where each came from. Equal values keep their order.
-#[native(sig = "(input: Tensor, dim: Int = -1, descending: Bool = false) -> (Tensor, Tensor)")]
-fn sort(input: &Tensor, dim: i64, descending: bool) -> Result<(Tensor, Tensor)> {
+/// A copy with each slice of `source` along `dim`, times `alpha`, added to the slice that `index` names for it.
+#[native(sig = "(input: Tensor, dim: Int, index: Tensor, source: Tensor, alpha: Scalar = 1) -> Tensor")]
+fn index_add(input: &Tensor, dim: i64, index: &Tensor, source: &Tensor, alpha: Scalar) -> Result<Tensor> {
+    match alpha {
+        Scalar::Int(1) => input.index_add(dim, index, source),
+        _ => input.index_add(dim, index, &source.mul(&Tensor::full(&[], alpha, source.options())?)?),
+    }
+}
+
+/// The values in order along `dim`, and where each came from. Equal values keep their order, which `stable: true`
+/// demands and `stable: false` allows.
+#[native(sig = "(input: Tensor, dim: Int = -1, descending: Bool = false, stable: Bool = false) -> (Tensor, Tensor)")]
+fn sort(input: &Tensor, dim: i64, descending: bool, _stable: bool) -> Result<(Tensor, Tensor)> {
     input.sort(dim, descending)
 }
 
-/// The positions that put the values in order along `dim`. Equal values keep their order.
-#[native(sig = "(input: Tensor, dim: Int = -1, descending: Bool = false) -> Tensor")]
-fn argsort(input: &Tensor, dim: i64, descending: bool) -> Result<Tensor> {
+/// The positions that put the values in order along `dim`. Equal values keep their order, as in `sort`.
+#[native(sig = "(input: Tensor, dim: Int = -1, descending: Bool = false, stable: Bool = false) -> Tensor")]
+fn argsort(input: &Tensor, dim: i64, descending: bool, _stable: bool) -> Result<Tensor> {
     input.argsort(dim, descending)
+}
+
+/// The `k` largest or smallest values along `dim`, and where each came from. They come in order, which
+/// `sorted: true` demands and `sorted: false` allows.
+#[native(sig = "(input: Tensor, k: Int, dim: Int = -1, largest: Bool = true, sorted: Bool = true) -> (Tensor, Tensor)")]
+fn topk(input: &Tensor, k: i64, dim: i64, largest: bool, _sorted: bool) -> Result<(Tensor, Tensor)> {
+    input.topk(k, dim, largest)
+}
+
+/// The distinct elements, or the distinct slices along `dim`. They come in order, as in `topk`.
+#[native(sig = "(input: Tensor, sorted: Bool = true, dim: Int? = none) -> Tensor")]
+fn unique(input: &Tensor, _sorted: bool, dim: Option<i64>) -> Result<Tensor> {
+    input.unique(dim)
+}
+
+/// How often each of 0, 1, 2, … occurs, or the sum of its `weights`, in at least `minlength` bins.
+#[native(sig = "(input: Tensor, weights: Tensor? = none, minlength: Int = 0) -> Tensor")]
+fn bincount(input: &Tensor, weights: Option<&Tensor>, minlength: i64) -> Result<Tensor> {
+    input.bincount(weights, minlength)
 }

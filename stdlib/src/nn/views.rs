@@ -78,3 +78,33 @@ fn slice(input: &Tensor, dim: i64, start: Option<i64>, end: Option<i64>, step: i
 fn select(input: &Tensor, dim: i64, index: i64) -> Result<Tensor> {
     input.select(dim, index)
 }
+
+/// Pieces of one size along `dim`. The last may be shorter.
+#[native(sig = "(input: Tensor, split_size_or_sections: Int, dim: Int = 0) -> List[Tensor]")]
+fn split(input: &Tensor, size: i64, dim: i64) -> Result<Vec<Tensor>> {
+    input.split(size, dim)
+}
+
+/// One piece of each size along `dim`.
+#[native(name = "split", sig = "(input: Tensor, split_size_or_sections: List[Int], dim: Int = 0) -> List[Tensor]")]
+fn split_with_sizes(input: &Tensor, sizes: Ints, dim: i64) -> Result<Vec<Tensor>> {
+    input.split_with_sizes(&sizes, dim)
+}
+
+/// At most `chunks` pieces of one size along `dim`. The last may be shorter.
+#[native(sig = "(input: Tensor, chunks: Int, dim: Int = 0) -> List[Tensor]")]
+fn chunk(input: &Tensor, chunks: i64, dim: i64) -> Result<Vec<Tensor>> {
+    input.chunk(chunks, dim)
+}
+
+/// Each position along `dim`, without that dimension.
+#[native(sig = "(input: Tensor, dim: Int = 0) -> List[Tensor]")]
+fn unbind(input: &Tensor, dim: i64) -> Result<Vec<Tensor>> {
+    input.unbind(dim)
+}
+
+/// The diagonal of `dim1` and `dim2`, as a new last dimension. A positive `offset` is above the main one.
+#[native(sig = "(input: Tensor, offset: Int = 0, dim1: Int = 0, dim2: Int = 1) -> Tensor")]
+fn diagonal(input: &Tensor, offset: i64, dim1: i64, dim2: i64) -> Result<Tensor> {
+    input.diagonal(offset, dim1, dim2)
+}

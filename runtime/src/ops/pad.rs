@@ -1,0 +1,122 @@
+//! Growing or cropping the last dimensions of a tensor at their ends.
+
+use std::str::FromStr;
+
+use crate::shape::Dims;
+use crate::{Error, Result, Scalar, Tensor};
+
+/// What fills the new places.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PadMode {
+    Constant(Scalar),
+    /// The mirror image, without the edge itself.
+    Reflect,
+    /// The edge.
+    Replicate,
+    /// The other end.
+    Circular,
+}
+
+impl FromStr for PadMode {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "constant" => Ok(Self::Constant(Scalar::Int(0))),
+            "reflect" => Ok(Self::Reflect),
+            "replicate" => Ok(Self::Replicate),
+            "circular" => Ok(Self::Circular),
+            _ => Err(error!(Value, "pad: there is no mode \"{name}\"")
+                .with_help("the modes are constant, reflect, replicate and circular")),
+        }
+    }
+}
+
+/// One dimension, and what is added before and after it. A negative amount crops.
+#[derive(Clone, Copy)]
+struct Margins {
+    dim: usize,
+    size: i64,
+    before: i64,
+    after: i64,
+}
+
+impl Margins {
+    fn padded(self) -> i64 {
+        self.size.saturating_add(self.before).saturating_add(self.after)
+    }
+
+    /// The start and the length of what cropping leaves.
+    fn kept(self) -> (i64, i64) {
+        let (front, back) = (self.before.min(0), self.after.min(0));
+        (front.saturating_neg(), self.size.saturating_add(front).saturating_add(back))
+    }
+
+    fn suit(self, mode: PadMode) -> bool {
+        let (widest, kept) = (self.before.max(self.after), self.kept().1);
+        match mode {
+            PadMode::Constant(_) => kept >= 0,
+            PadMode::Reflect => widest < self.size && self.size > 0 && self.padded() > 0,
+            PadMode::Replicate => self.size > 0 && self.padded() > 0,
+            PadMode::Circular => kept >= widest.max(0),
+        }
+    }
+
+    /// The position that a place of the result is copied from.
+    fn source(self, mode: PadMode, place: i64) -> i64 {
+        let (at, last, (start, kept)) = (place.saturating_sub(self.before), self.size - 1, self.kept());
+        match mode {
+            PadMode::Reflect => last - (last - at.abs()).abs(),
+            PadMode::Circular => start + (at - start).rem_euclid(kept),
+            PadMode::Constant(_) | PadMode::Replicate => at.clamp(0, last),
+        }
+    }
+}
+
+impl Tensor {
+    /// `amounts` holds a pair, before and after, for the last dimension, then for the one before it, and so on.
+    pub fn pad(&self, amounts: &[i64], mode: PadMode) -> Result<Tensor> {
+        let (own, (pairs, odd)) = (self.shape(), amounts.as_chunks::<2>());
+        ensure!(odd.is_empty(), Value, "pad: {amounts:?} must hold two amounts for each dimension");
+        ensure!(pairs.len() <= own.len(), Shape, "pad: {amounts:?} has too many amounts for shape {own:?}");
+        let margin =
+            |(&[before, after], dim): (&[i64; 2], usize)| Margins { dim, size: own[dim] as i64, before, after };
+        let margins: Vec<Margins> = pairs.iter().zip((0..own.len()).rev()).map(margin).collect();
+        let mut shape = Dims::from_slice(own);
+        for margin in &margins {
+            let dim = margin.dim;
+            ensure!(margin.suit(mode), Shape, "pad: dimension {dim} of {own:?} is too small for {amounts:?}");
+            shape[dim] = margin.padded() as usize;
+        }
+        Tensor::bytes_for(&shape, self.dtype())?;
+        if let PadMode::Constant(value) = mode {
+            let back: Vec<i64> = amounts.iter().map(|amount| -amount).collect();
+            let undo = move |grad: &Tensor| grad.pad(&back, PadMode::Constant(Scalar::Int(0)));
+            return self.linear_op("pad", || self.framed(&margins, &shape, value), undo);
+        }
+        if !(1..=3).contains(&pairs.len()) || !(1..=2).contains(&(own.len() - pairs.len())) {
+            return Err(error!(Shape, "pad: this mode cannot pad shape {own:?} by {amounts:?}")
+                .with_help("it pads one to three dimensions, which follow the channels and perhaps a batch"));
+        }
+        let extend = |tensor: Tensor, margin: &Margins| {
+            tensor.take_along(margin.dim, shape[margin.dim], (0..margin.padded()).map(|at| margin.source(mode, at)))
+        };
+        margins
+            .iter()
+            .filter(|margin| (margin.before, margin.after) != (0, 0))
+            .try_fold(self.clone(), extend)?
+            .apart_from(self)
+    }
+
+    /// What cropping leaves of this tensor, inside a frame of `value`.
+    fn framed(&self, margins: &[Margins], shape: &[usize], value: Scalar) -> Result<Tensor> {
+        self.dtype().check_holds("pad", value)?;
+        let output = Tensor::full(shape, value, self.options())?;
+        let (mut inside, mut kept) = (output.clone(), self.clone());
+        for margin in margins {
+            let (dim, (start, length)) = (margin.dim as i64, margin.kept());
+            (inside, kept) = (inside.narrow(dim, margin.before.max(0), length)?, kept.narrow(dim, start, length)?);
+        }
+        inside.copy_unchecked(&kept).map(|()| output)
+    }
+}

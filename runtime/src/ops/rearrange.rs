@@ -1,0 +1,185 @@
+//! Copies that repeat, reorder or mask a tensor's elements.
+
+use crate::autograd::Recorder;
+use crate::shape::{self, Dims};
+use crate::{DType, Options, Result, Tensor, no_grad};
+
+impl Tensor {
+    /// Runs `work`, which makes a new tensor, as one node whose rule is `undo(gradient)`.
+    pub(super) fn linear_op(
+        &self,
+        op: &'static str,
+        work: impl FnOnce() -> Result<Tensor>,
+        undo: impl Fn(&Tensor) -> Result<Tensor> + 'static,
+    ) -> Result<Tensor> {
+        let output = no_grad(work)?.detach();
+        if let Some(node) = Recorder::start(op, &[self]) {
+            node.finish(&output, move |cx| cx.give(0, || undo(cx.grad())));
+        }
+        Ok(output)
+    }
+
+    /// The options for positions in this tensor.
+    pub(super) fn index_options(&self) -> Options {
+        Options { dtype: Some(DType::Int64), ..self.options() }
+    }
+
+    /// Tiles the tensor `repeats[dim]` times along each dimension. Extra counts add leading dimensions.
+    pub fn repeat(&self, repeats: &[i64]) -> Result<Tensor> {
+        let (counts, own) = (shape::sizes("repeat", repeats)?, self.shape());
+        ensure!(counts.len() >= own.len(), Shape, "repeat: {repeats:?} has too few counts for shape {own:?}");
+        let sizes = std::iter::repeat_n(1, counts.len() - own.len()).chain(own.iter().copied());
+        let pairs = counts.iter().copied().zip(sizes);
+        let shape: Dims = pairs.clone().map(|(count, size)| count.saturating_mul(size)).collect();
+        Tensor::bytes_for(&shape, self.dtype())?;
+        let single: Dims = pairs.clone().flat_map(|(_, size)| [1, size]).collect();
+        let tiled: Dims = pairs.flat_map(|(count, size)| [count, size]).collect();
+        self.with_shape(&single)?.broadcast_to(&tiled)?.copy()?.into_shape(&shape)
+    }
+
+    /// The tensor and dimension that `repeat_interleave` works on.
+    fn flat_unless(&self, dim: Option<i64>) -> Result<(Tensor, usize)> {
+        match dim {
+            Some(dim) => Ok((self.clone(), self.dim("repeat_interleave", dim)?)),
+            None => Ok((self.with_shape(&[self.numel()])?, 0)),
+        }
+    }
+
+    /// Repeats each slice along `dim`, or each element, `count` times in a row.
+    pub fn repeat_interleave(&self, count: i64, dim: Option<i64>) -> Result<Tensor> {
+        ensure!(count >= 0, Value, "repeat_interleave: cannot repeat {count} times");
+        let (input, dim) = self.flat_unless(dim)?;
+        let [mut spread, mut shape] = [(); 2].map(|()| Dims::from_slice(input.shape()));
+        spread.insert(dim + 1, count as usize);
+        shape[dim] = shape[dim].saturating_mul(count as usize);
+        input.unsqueeze(dim as i64 + 1)?.broadcast_to(&spread)?.copy()?.into_shape(&shape)
+    }
+
+    /// `repeat_interleave` with a count for each slice. The counts are read back from the device.
+    pub fn repeat_interleave_by(&self, counts: &Tensor, dim: Option<i64>) -> Result<Tensor> {
+        const OP: &str = "repeat_interleave";
+        counts.require_positions(OP, "repeats")?;
+        if counts.ndim() <= 1 && counts.numel() == 1 {
+            return self.repeat_interleave(counts.item_as()?, dim);
+        }
+        let (input, dim) = self.flat_unless(dim)?;
+        let (given, own) = (counts.shape(), input.shape());
+        ensure!(given == [own[dim]], Shape, "{OP}: repeats of shape {given:?} do not suit dimension {dim} of {own:?}");
+        let counts = counts.to_vec::<i64>()?;
+        let least = counts.iter().copied().min().unwrap_or(0);
+        ensure!(least >= 0, Value, "{OP}: cannot repeat {least} times");
+        let total = counts.iter().fold(0usize, |total, &count| total.saturating_add(count as usize));
+        let sources = counts.iter().zip(0i64..).flat_map(|(&count, at)| std::iter::repeat_n(at, count as usize));
+        input.take_along(dim, total, sources)
+    }
+
+    /// The slices along `dim` at the first `count` of `positions`.
+    pub(super) fn take_along(&self, dim: usize, count: usize, positions: impl Iterator<Item = i64>) -> Result<Tensor> {
+        let index = Tensor::build(&[count], |index| index.iter_mut().zip(positions).for_each(|(at, from)| *at = from))?;
+        self.index_select(dim as i64, &index.to_device(self.device())?)
+    }
+
+    /// Reverses the order along each of `dims`.
+    pub fn flip(&self, dims: &[i64]) -> Result<Tensor> {
+        let marks = self.mark_dims("flip", dims)?;
+        let moves = |&dim: &usize| !dims.is_empty() && marks[dim] && self.shape()[dim] > 1 && self.numel() > 0;
+        let reverse = |tensor: Tensor, dim: usize| {
+            let size = tensor.shape()[dim];
+            tensor.take_along(dim, size, (0..size as i64).rev())
+        };
+        let work = || (0..self.ndim()).filter(moves).try_fold(self.clone(), reverse)?.apart_from(self);
+        let dims = dims.to_vec();
+        self.linear_op("flip", work, move |grad| grad.flip(&dims))
+    }
+
+    /// Shifts the elements along each of `dims`, around the ends. With no `dims`, it shifts them as one flat list.
+    pub fn roll(&self, shifts: &[i64], dims: &[i64]) -> Result<Tensor> {
+        ensure!(shifts.len() == dims.len().max(1), Value, "roll: shifts {shifts:?} and dims {dims:?} do not pair up");
+        if dims.is_empty() {
+            return self.with_shape(&[self.numel()])?.roll(shifts, &[0])?.into_shape(self.shape());
+        }
+        let mut cuts = Vec::new();
+        for (&shift, &dim) in shifts.iter().zip(dims) {
+            cuts.push(shift.rem_euclid(self.shape()[self.dim("roll", dim)?].max(1) as i64));
+        }
+        let turn = |tensor: Tensor, (&cut, &dim): (&i64, &i64)| match cut {
+            0 => Ok(tensor),
+            _ => Tensor::cat(&[tensor.slice(dim, Some(-cut), None, 1)?, tensor.slice(dim, None, Some(-cut), 1)?], dim),
+        };
+        let work = || cuts.iter().zip(dims).try_fold(self.clone(), turn)?.apart_from(self);
+        let (back, dims): (Vec<i64>, _) = (cuts.iter().map(|cut| -cut).collect(), dims.to_vec());
+        self.linear_op("roll", work, move |grad| grad.roll(&back, &dims))
+    }
+
+    /// This result, or a copy of it if no step had anything to do and it is still `input`.
+    pub(super) fn apart_from(self, input: &Tensor) -> Result<Tensor> {
+        if self.is_same(input) { self.copy() } else { Ok(self) }
+    }
+
+    /// Zeroes what is above a diagonal of each matrix.
+    pub fn tril(&self, diagonal: i64) -> Result<Tensor> {
+        let (columns, edges) = self.diagonal_columns("tril", diagonal)?;
+        columns.le(&edges)?.choose(self, false)
+    }
+
+    /// Zeroes what is below a diagonal of each matrix.
+    pub fn triu(&self, diagonal: i64) -> Result<Tensor> {
+        let (columns, edges) = self.diagonal_columns("triu", diagonal)?;
+        columns.ge(&edges)?.choose(self, false)
+    }
+
+    /// Each column's number, and for each row the column in which it meets the diagonal.
+    fn diagonal_columns(&self, op: &str, diagonal: i64) -> Result<(Tensor, Tensor)> {
+        let &[.., rows, columns] = self.shape() else {
+            return Err(error!(Shape, "{op} needs at least two dimensions, not shape {:?}", self.shape()));
+        };
+        let (rows, columns, options) = (rows as i64, columns as i64, self.index_options());
+        let edges = Tensor::arange(0, rows, 1, options)?.add(diagonal.clamp(-rows, columns))?;
+        Ok((Tensor::arange(0, columns, 1, options)?, edges.unsqueeze(1)?))
+    }
+
+    /// A square matrix with this vector on a diagonal, or a copy of a diagonal of this matrix.
+    pub fn diag(&self, diagonal: i64) -> Result<Tensor> {
+        match *self.shape() {
+            [length] => {
+                let side = length.saturating_add(diagonal.unsigned_abs() as usize);
+                let work = || {
+                    let matrix = Tensor::zeros(&[side, side], self.options())?;
+                    matrix.diagonal(diagonal, 0, 1)?.copy_(self).map(|()| matrix)
+                };
+                self.linear_op("diag", work, move |grad| grad.diagonal(diagonal, 0, 1))
+            }
+            [_, _] => self.diagonal(diagonal, 0, 1)?.copy(),
+            _ => Err(error!(Shape, "diag needs a vector or a matrix, not shape {:?}", self.shape())
+                .with_help("`diagonal` reads the diagonals of a batch")),
+        }
+    }
+
+    /// A new last dimension, with a 1 at each class. Without a number of `classes`, the largest one decides it.
+    pub fn one_hot(&self, classes: Option<i64>) -> Result<Tensor> {
+        if self.dtype() != DType::Int64 {
+            return Err(error!(Dtype, "one_hot needs Int64 classes, not {}", self.dtype())
+                .with_help("convert them with `to(\"Int64\")`"));
+        }
+        let range = self.integer_range()?;
+        let classes = classes.or(range.map(|(_, most)| most.saturating_add(1)));
+        let classes = classes.ok_or_else(|| error!(Value, "one_hot of an empty tensor needs `num_classes:`"))?;
+        if let Some((least, most)) = range {
+            let stray = if least < 0 { least } else { most };
+            ensure!((0..classes).contains(&stray), Index, "one_hot: class {stray} is not among {classes} classes");
+        }
+        ensure!(classes > 0, Value, "one_hot: num_classes cannot be {classes}");
+        let output = Tensor::zeros(&[self.shape(), &[classes as usize]].concat(), self.options())?;
+        let index = self.unsqueeze(-1)?;
+        let ones = Tensor::ones(&[], self.options())?.broadcast_to(index.shape())?;
+        output.scatter_in_place("one_hot", self.ndim(), &index, &ones).map(|()| output)
+    }
+
+    /// The least and the greatest element, if there are any. They are read back from the device.
+    pub(super) fn integer_range(&self) -> Result<Option<(i64, i64)>> {
+        if self.numel() == 0 {
+            return Ok(None);
+        }
+        Ok(Some((self.amin(&[], false)?.item_as()?, self.amax(&[], false)?.item_as()?)))
+    }
+}
