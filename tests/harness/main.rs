@@ -16,8 +16,10 @@ macro_rules! trials {
 mod command_line;
 mod examples;
 mod expectations;
+mod files;
 mod limits;
 mod notebooks;
+mod ops;
 mod programs;
 mod reference;
 mod runner;
@@ -26,12 +28,14 @@ mod streams;
 fn main() {
     let trials = [
         programs::trials(),
+        ops::trials(),
         command_line::trials(),
         notebooks::trials(),
         streams::trials(),
         limits::trials(),
         reference::trials(),
         examples::trials(),
+        files::trials(),
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials.into_iter().flatten().collect()).exit();
 }
