@@ -51,15 +51,23 @@ pub(super) fn scan(op: Scan, input: &Tensor, dim: usize, output: &Tensor) -> Res
 
 pub(super) fn sort(input: &Tensor, dim: usize, descending: bool, output: &Tensor) -> Result<()> {
     /// A key with its position is unlike every other, so the faster unstable algorithms give the stable order.
-    fn run(descending: bool, keys: impl Iterator<Item = i64>, order: &mut [i64]) {
-        let mut pairs: Vec<(i64, i64)> = keys.map(|key| if descending { !key } else { key }).zip(0..).collect();
-        let as_number = |&(key, position): &(i64, i64)| i128::from(key) << 64 | i128::from(position);
-        if order.len() < pairs.len() {
-            pairs.select_nth_unstable_by_key(order.len(), as_number);
-            pairs.truncate(order.len());
+    fn run(descending: bool, keys: impl ExactSizeIterator<Item = i64>, order: &mut [i64]) {
+        let count = order.len();
+        let room = keys.len().min(2 * count + 64);
+        let (mut best, mut bar) = (Vec::with_capacity(room), i128::MAX);
+        for (key, position) in keys.zip(0i64..) {
+            let entry = i128::from(if descending { !key } else { key }) << 64 | i128::from(position);
+            // When only the first few are wanted, most entries fail to beat the ones so far, and cost one comparison.
+            if entry < bar {
+                if best.len() == room {
+                    bar = *best.select_nth_unstable(count).1;
+                    best.truncate(count);
+                }
+                best.push(entry);
+            }
         }
-        pairs.sort_unstable_by_key(as_number);
-        order.iter_mut().zip(pairs).for_each(|(place, (_, position))| *place = position);
+        best.sort_unstable();
+        order.iter_mut().zip(best).for_each(|(place, entry)| *place = entry as i64);
     }
     /// An integer in the float's order, in which both zeros are one value, and so are all NaNs.
     fn float_key(x: &f64) -> i64 {

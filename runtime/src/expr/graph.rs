@@ -106,6 +106,14 @@ impl<'g> Expr<'g> {
         self.require(self.dtype().is_float(), "a floating-point tensor")
     }
 
+    /// The operands in the dtype that one op on all of them would have. Numbers stay as they are.
+    pub fn promoted<const N: usize>(operands: [Expr<'g>; N]) -> [Expr<'g>; N] {
+        operands.map(|operand| match operand.is_number() {
+            true => operand,
+            false => operand.to(operand.graph.promote(&operands, Weight::Dimensioned)),
+        })
+    }
+
     /// Applies any primitive to as many operands as it takes.
     pub fn apply(op: &'static Op, operands: &[Expr<'g>]) -> Expr<'g> {
         assert_eq!(operands.len(), op.arity, "the number of operands of {}", op.name);

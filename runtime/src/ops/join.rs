@@ -28,20 +28,19 @@ impl Tensor {
         }
         let dtype = tensors.iter().fold(model.dtype(), |dtype, tensor| dtype.promote(tensor.dtype()));
         let output = Tensor::uninit(&shape, dtype, common_device("cat", tensors)?)?;
-        let parts = tensors.iter().zip(places).filter_map(|(tensor, place)| Some((tensor, place?)));
-        let (parts, places): (Vec<_>, Vec<_>) = parts.unzip();
-        let parts = parts.into_iter().map(|part: &Tensor| part.to_dtype(dtype)).collect::<Result<Vec<_>>>()?;
-        let mut pairs = parts.iter().zip(&places);
-        no_grad(|| {
-            pairs
-                .try_for_each(|(part, &(start, length))| output.narrow(dim as i64, start, length)?.copy_unchecked(part))
-        })?;
+        let parts = tensors.iter().map(|part| part.to_dtype(dtype)).collect::<Result<Vec<_>>>()?;
+        for (part, place) in parts.iter().zip(&places) {
+            if let &Some((start, length)) = place {
+                no_grad(|| output.narrow(dim as i64, start, length)?.copy_unchecked(part))?;
+            }
+        }
         if let Some(node) = Recorder::start("cat", &parts.iter().collect::<Vec<_>>()) {
             node.finish(&output, move |cx| {
-                let mut places = places.iter().enumerate();
-                places.try_for_each(|(input, &(start, length))| {
-                    cx.give(input, || cx.grad().narrow(dim as i64, start, length))
-                })
+                let share = |place: Option<(i64, i64)>| match place {
+                    Some((start, length)) => cx.grad().narrow(dim as i64, start, length),
+                    None => Tensor::zeros(&[0], cx.grad().options()),
+                };
+                places.iter().enumerate().try_for_each(|(input, &place)| cx.give(input, || share(place)))
             });
         }
         Ok(output)

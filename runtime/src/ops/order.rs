@@ -31,6 +31,7 @@ impl Tensor {
     pub fn topk(&self, k: i64, dim: i64, largest: bool) -> Result<(Tensor, Tensor)> {
         let (along, shape) = (self.loose_dim("topk", dim)?, self.shape());
         let size = shape.get(along).map_or(1, |&size| size as i64);
+        ensure!(self.dtype() != DType::Bool, Dtype, "topk needs numbers, not Bool");
         ensure!(k >= 0, Value, "topk: k cannot be {k}");
         ensure!(k <= size, Shape, "topk: dimension {along} of {shape:?} has fewer than {k} values");
         let order = self.ranking("topk", dim, largest, Some(k as usize))?;

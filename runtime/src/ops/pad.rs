@@ -98,6 +98,11 @@ impl Tensor {
             return Err(error!(Shape, "pad: this mode cannot pad shape {own:?} by {amounts:?}")
                 .with_help("it pads one to three dimensions, which follow the channels and perhaps a batch"));
         }
+        ensure!(
+            own[own.len() - pairs.len() - 1] > 0 || mode == PadMode::Circular,
+            Shape,
+            "pad: shape {own:?} has no channels"
+        );
         let extend = |tensor: Tensor, margin: &Margins| {
             tensor.take_along(margin.dim, shape[margin.dim], (0..margin.padded()).map(|at| margin.source(mode, at)))
         };

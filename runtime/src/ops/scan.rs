@@ -25,6 +25,9 @@ impl Tensor {
         if let Some(mut node) = Recorder::start("cumprod", &[self]) {
             node.save(self).save_output(0, &output, false);
             node.finish(&output, move |cx| {
+                if cx.grad().at_least_1d()?.size(dim)? == 1 {
+                    return cx.give(0, || Ok(cx.grad().clone()));
+                }
                 let (x, y) = (cx.saved(0)?, cx.saved(1)?);
                 // Past the first zero nothing has a gradient; that zero's own is found by putting a one in its place.
                 let zeros = x.eq(0)?.cumsum(dim)?;

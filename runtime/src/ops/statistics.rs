@@ -122,9 +122,10 @@ fn norm_slope(p: f64, dims: &[i64], x: &Tensor, y: &Tensor) -> Result<Tensor> {
             let wins = x.abs()?.eq(y)?.bitwise_or(&x.isnan()?)?;
             wins.choose(&x.sign()?.div(&wins.sum(dims, true)?)?, 0)
         }
-        _ => {
-            program!("norm", |x, y, power| x.eq(0).bitwise_and(y.eq(y)).choose(0, x.sign() * (x.abs() / y).pow(power)))
-                .with(|program| program.run(&[x.into(), y.into(), (p - 1.0).into()]))
-        }
+        _ => program!("norm", |x, y, power| x
+            .eq(0)
+            .bitwise_and(y.isfinite())
+            .choose(0, x.sign() * (x.abs() / y).pow(power)))
+        .with(|program| program.run(&[x.into(), y.into(), (p - 1.0).into()])),
     }
 }

@@ -71,12 +71,12 @@ fn convolution_is_differentiable_twice() -> Result<()> {
 }
 
 #[test]
-fn products_handle_zeros_and_refuse_a_second_derivative() -> Result<()> {
+fn products_handle_zeros_and_cumprod_refuses_a_second_derivative() -> Result<()> {
     for input in [[2.0, 0.5, 1.5], [2.0, 0.0, 1.5], [0.0, 0.5, 0.0]] {
         check_first(&[floats(&input)], &|v| v[0].prod(&[], false)?.add(&v[0].cumprod(0)?))?;
     }
     let x = [floats(&[2.0, 3.0]).parameter()?];
-    let slope = gradients(&x[0].prod(&[], false)?, &x, None, AGAIN)?.remove(0);
+    let slope = gradients(&x[0].cumprod(0)?, &x, None, AGAIN)?.remove(0);
     assert_eq!(kind(gradients(&slope, &x, None, AGAIN)), ErrorKind::Autograd);
     Ok(())
 }

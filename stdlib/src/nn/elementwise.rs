@@ -168,6 +168,7 @@ fn clamp(input: &Tensor, min: Option<Operand>, max: Option<Operand>) -> Result<T
 
 /// Where two tensors of bounds meet, the gradient goes whole to the one operand that the result is taken from.
 fn between<'g>(x: Expr<'g>, low: Expr<'g>, high: Expr<'g>) -> Expr<'g> {
+    let [x, low, high] = Expr::promoted([x, low, high]);
     let clamped = x.clamp_min(low).clamp_max(high);
     if low.is_number() || high.is_number() {
         return clamped;
