@@ -11,7 +11,7 @@ impl Tensor {
         let model = tensors.iter().find(|tensor| !is_placeholder(tensor)).or(tensors.first());
         let model = model.ok_or_else(|| error!(Value, "cat needs at least one tensor"))?;
         ensure!(model.ndim() > 0, Shape, "cat cannot join zero-dimensional tensors; `stack` can");
-        let dim = model.dim("cat", dim)?;
+        let dim = if is_placeholder(&model) { 0 } else { model.dim("cat", dim)? };
         let mut shape = Dims::from_slice(model.shape());
         shape[dim] = 0;
         let mut places = Vec::with_capacity(tensors.len());

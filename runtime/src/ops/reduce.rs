@@ -121,6 +121,9 @@ impl Tensor {
             node.save(self).save_output(0, &output, false);
             node.finish(&output, move |cx| {
                 let (x, y) = (cx.saved(0)?, cx.saved(1)?);
+                if x.ndim() == 0 {
+                    return cx.give(0, || Ok(cx.grad().clone()));
+                }
                 let others = match x.all(&[], false)?.item_as()? {
                     true => axes.restore(&y, x.shape())?.div(&x)?,
                     false => axes.products_of_others(&x)?,

@@ -157,6 +157,15 @@ fn round(input: &Tensor, decimals: i64) -> Result<Tensor> {
 /// Brings each element within the bounds, of which there must be at least one.
 #[native(sig = "(input: Tensor, min: Operand? = none, max: Operand? = none) -> Tensor")]
 fn clamp(input: &Tensor, min: Option<Operand>, max: Option<Operand>) -> Result<Tensor> {
+    let dtype = input.dtype();
+    for (bound, side) in [(min, 1), (max, -1)] {
+        if let Some(Operand::Scalar(Scalar::Int(bound))) = bound
+            && bound.signum() == side
+            && (!dtype.holds(bound.into()) || (dtype == DType::UInt8 && bound < 0))
+        {
+            return Err(error!("value", "clamp: the bound {bound} does not fit in {dtype}"));
+        }
+    }
     Ok(match (min, max) {
         (Some(min), Some(max)) => program!("clamp", |x, low, high| between(x, low, high))
             .with(|program| program.run(&[input.into(), min, max]))?,
