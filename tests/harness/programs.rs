@@ -1,4 +1,4 @@
-//! A trial for each Aner program under `tests/`, run with the JIT off and forced on.
+//! A trial for each Aner program under `tests/`, run with the JIT off and forced on. Benchmarks are only checked.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,12 @@ pub fn trials() -> Vec<Trial> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests").canonicalize().unwrap();
     let trial = |path: PathBuf| {
         let name = path.strip_prefix(&root).unwrap().with_extension("").display().to_string();
-        let has_snapshot = name.starts_with("diagnostics/");
-        Trial::test(name, move || if has_snapshot { compare_with_snapshot(&path) } else { verify(&path) })
+        let test = match name.split('/').next() {
+            Some("diagnostics") => compare_with_snapshot,
+            Some("bench") => check_without_running,
+            _ => verify,
+        };
+        Trial::test(name, move || test(&path))
     };
     programs_in(&root).into_iter().map(trial).collect()
 }
@@ -50,6 +54,11 @@ fn run_in_both_tiers(path: &Path) -> Result<Outcome, Failed> {
 fn verify(path: &Path) -> Result<(), Failed> {
     let expected = Expectations::read(&fs::read_to_string(path)?)?;
     Ok(expected.verify(file_name(path), &run_in_both_tiers(path)?)?)
+}
+
+fn check_without_running(path: &Path) -> Result<(), Failed> {
+    run(&mut aner(path.parent().unwrap(), &["check", "--deny-warnings", file_name(path)]), b"").assert_prints("");
+    Ok(())
 }
 
 fn compare_with_snapshot(path: &Path) -> Result<(), Failed> {
