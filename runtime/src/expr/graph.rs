@@ -5,7 +5,7 @@ use std::ops;
 
 use super::kernel::Weight;
 use super::op::Typing;
-use super::primitives::{BITWISE_NOT, DIV, MUL, POW, POW_NUMBER, SQUARE, SUB};
+use super::primitives::{BITWISE_NOT, DIV, LERP, MUL, POW, POW_NUMBER, SQUARE, SUB};
 use super::{Node, Op, Source};
 use crate::{Category, DType, Error, Result, Scalar};
 
@@ -125,6 +125,9 @@ impl<'g> Expr<'g> {
         let conditions = usize::from(op.typing == Typing::Select);
         let mut common = graph.promote(&operands[conditions..], weight);
         operands.iter().enumerate().for_each(|(place, operand)| operand.check(op, place, common));
+        if op == &LERP {
+            Self::check_lerp([operands[0], operands[1], operands[2]]);
+        }
         if op.typing == Typing::Float && !common.is_float() {
             common = graph.default_float;
         }
@@ -151,6 +154,16 @@ impl<'g> Expr<'g> {
                 matches!(exponent.node().source, Source::Constant(value) if value.to_f64() == 2.0).then(|| x.square())
             }
             _ => None,
+        }
+    }
+
+    /// As in PyTorch, only a weight without dimensions is promoted.
+    fn check_lerp([start, end, weight]: [Expr; 3]) {
+        let (dtype, needed) = (start.dtype(), format!("{} throughout", start.dtype()));
+        end.require(end.dtype() == dtype, &needed);
+        weight.require(weight.dtype() == dtype || weight.node().weight != Weight::Dimensioned, &needed);
+        if weight.is_number() || !weight.dtype().is_float() {
+            start.require_float();
         }
     }
 

@@ -187,16 +187,8 @@ fn between<'g>(x: Expr<'g>, low: Expr<'g>, high: Expr<'g>) -> Expr<'g> {
 
 /// `input + weight * (end - input)`.
 #[native(sig = "(input: Tensor, end: Tensor, weight: Operand) -> Tensor")]
-fn lerp(input: &Tensor, end: &Tensor, weight: Operand) -> Result<Tensor> {
-    let others = [end].into_iter().chain(weight.tensor().filter(|weight| weight.ndim() > 0));
-    match (input.dtype(), others.map(Tensor::dtype).find(|&dtype| dtype != input.dtype())) {
-        (dtype, Some(other)) => Err(error!("dtype", "lerp: one tensor is {dtype} and another is {other}")
-            .with_help("convert one of them with `to`")),
-        (dtype, None) if !dtype.is_float() && !weight.tensor().is_some_and(|weight| weight.dtype().is_float()) => {
-            Err(error!("dtype", "lerp needs floats, not {dtype}"))
-        }
-        _ => Ok(input.lerp(end, weight)?),
-    }
+fn lerp(input: &Tensor, end: &Tensor, weight: Operand) -> aner_runtime::Result<Tensor> {
+    input.lerp(end, weight)
 }
 
 /// Replaces NaN and the infinities: by default with 0, and with the largest and the least finite value of the dtype.
