@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 static double started;
 
@@ -181,7 +184,7 @@ static double word_count(void) {
         end += sprintf(end, "w%ld ", state % (1 + state / 5000 % 5000) * 7919);
     }
     started = now();
-    for (int round = 0; round < 60; round++) check += sum_of_squared_counts(text);
+    for (int round = 0; round < 40; round++) check += sum_of_squared_counts(text);
     return check;
 }
 
@@ -238,6 +241,11 @@ static const struct { const char *name; double (*run)(void); } workloads[] = {
 };
 
 int main(int argc, char **argv) {
+#ifdef __GLIBC__
+    /* Keeps freed memory in the process. Otherwise a workload that allocates would mostly time page faults. */
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    mallopt(M_MMAP_THRESHOLD, 1 << 24);
+#endif
     for (size_t i = 0; argc == 2 && i < sizeof workloads / sizeof *workloads; i++) {
         if (strcmp(argv[1], workloads[i].name)) continue;
         started = now();

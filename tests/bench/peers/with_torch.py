@@ -105,7 +105,7 @@ def reductions() -> Result:
             check += x.argmax(dim).sum().item() / x.numel()
         return check + sum(x.permute(order).contiguous()[1, 2, 3].item() for order in [(0, 2, 1), (2, 1, 0)])
 
-    return time_steps(20, step)
+    return time_steps(8, step)
 
 
 def run(name: str) -> Result:
