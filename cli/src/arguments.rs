@@ -32,6 +32,9 @@ pub struct Run {
     pub file: PathBuf,
     #[command(flatten)]
     pub settings: Settings,
+    /// Afterwards, show time and memory by line and by op, and which loops were compiled
+    #[arg(long)]
+    pub profile: bool,
     /// What the program gets from `sys.args()`
     #[arg(last = true)]
     pub args: Vec<String>,

@@ -17,6 +17,15 @@ pub fn run(run: Run) -> Result<(), Halt> {
     let cells = read_cells(&run.file)?;
     // The process is about to end, which frees everything faster than dropping it would.
     let mut session = ManuallyDrop::new(start(&run.file, &settings, run.args)?);
+    if settings::switch_or_variable(run.profile, "ANER_PROFILE")? {
+        session.start_profile();
+    }
+    let outcome = run_cells(&mut session, cells);
+    session.report_profile();
+    outcome
+}
+
+fn run_cells(session: &mut Session, cells: Vec<Cell>) -> Result<(), Halt> {
     for cell in cells {
         if let Some(enabled) = cell.development {
             session.set_development(enabled);

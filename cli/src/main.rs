@@ -5,6 +5,7 @@ mod commands;
 mod files;
 mod halt;
 mod notebook;
+mod profile;
 mod session;
 mod settings;
 mod terminal;

@@ -14,6 +14,7 @@ use aner_vm::{JitMode, RuntimeError, Stop, Vm};
 
 use crate::files::folder_of;
 use crate::halt::Halt;
+use crate::profile::{self, Profile};
 use crate::settings::Settings;
 
 /// Where a session's text goes, and its input comes from.
@@ -35,6 +36,7 @@ pub struct Session {
     vm: Option<Vm>,
     jit: JitMode,
     deny_warnings: bool,
+    profile: Option<Profile>,
 }
 
 impl Session {
@@ -55,11 +57,25 @@ impl Session {
             vm: None,
             jit: settings.jit.unwrap_or_default(),
             deny_warnings: settings.deny_warnings,
+            profile: None,
         })
     }
 
     pub fn set_development(&self, enabled: bool) {
         self.environment.set_development(enabled);
+    }
+
+    /// Call it before anything is compiled.
+    pub fn start_profile(&mut self) {
+        self.context.compiler.borrow_mut().mark_lines();
+        self.profile = Some(Profile::default());
+    }
+
+    /// Says nothing unless a profiled program has run.
+    pub fn report_profile(&self) {
+        if let Some(profile) = self.profile.as_ref().filter(|_| self.vm.is_some()) {
+            self.context.report(|renderer| profile.report(renderer.sources));
+        }
     }
 
     /// Adds a file or a cell to the program, and reports its errors and warnings.
@@ -80,9 +96,16 @@ impl Session {
 
     /// Runs what [`Self::compile`] gave, and reports an error that it does not catch.
     pub fn run(&mut self, entry: FunctionId) -> Result<(), Halt> {
-        let vm = self.vm.get_or_insert_with(|| Vm::new(aner_stdlib::resolve, self.jit, self.environment.clone()));
+        let is_profiled = self.profile.is_some();
+        let resolve = move |id| if is_profiled { profile::measured_call } else { aner_stdlib::resolve(id) };
+        let vm = self.vm.get_or_insert_with(|| Vm::new(resolve, self.jit, self.environment.clone()));
         vm.load(self.context.compiler.borrow().program());
-        vm.run(entry).map_err(|stop| match stop {
+        let line_word = self.context.compiler.borrow().program().line_word;
+        let outcome = match self.profile.as_mut().zip(line_word) {
+            Some((profile, line_word)) => profile.run(vm, line_word, |vm| vm.run(entry)),
+            None => vm.run(entry),
+        };
+        outcome.map_err(|stop| match stop {
             Stop::Error(error) => {
                 self.context.report(|renderer| renderer.failure(&failure(&error)));
                 Halt::RunTimeError

@@ -82,10 +82,19 @@ pub struct Module {
     pub names: FxHashMap<Name, Bindings>,
     /// Sorted by name. They enter `names` when first looked up.
     pub natives: Vec<NativeDeclaration>,
+    /// The library's files that no name has led to yet.
+    pub unparsed: Vec<UnparsedFile>,
     /// The top-level code of the file, or of the latest cell.
     pub statements: Vec<StatementId>,
     /// The positions of the statements of the file, or of the latest cell.
     pub positions: std::ops::Range<u32>,
+}
+
+#[derive(Clone)]
+pub struct UnparsedFile {
+    pub name: &'static str,
+    pub text: &'static str,
+    pub declares: Vec<&'static str>,
 }
 
 /// Everything at the top level of a module that has one name.

@@ -3,6 +3,7 @@
 //! Its walks are recursive and their depth is bounded, but the deepest programs need a stack of some 100 MB.
 
 mod check;
+mod fuse;
 mod hir;
 mod items;
 pub mod library;
@@ -59,6 +60,13 @@ impl Compiler {
             self.checker.restore(before);
         }
         Compiled { entry, diagnostics: self.checker.take_diagnostics() }
+    }
+
+    /// Makes the code that is compiled from now on note its line in [`Program::line_word`], for a profiler.
+    pub fn mark_lines(&mut self) {
+        let program = &mut self.lowering.program;
+        program.line_word = Some(program.global_words.len() as u32);
+        program.global_words.push(aner_bytecode::Kind::Int);
     }
 
     /// Checks every function of every library module, reached or not.

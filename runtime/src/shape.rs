@@ -18,7 +18,7 @@ pub fn sizes(op: &str, sizes: &[i64]) -> Result<Dims> {
 
 /// Compares without calling `memcmp`, which costs more than the few words that it would look at.
 #[inline]
-pub(crate) fn same(a: &[usize], b: &[usize]) -> bool {
+pub fn same(a: &[usize], b: &[usize]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
 }
 

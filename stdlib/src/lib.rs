@@ -14,10 +14,10 @@ mod reference;
 mod sys;
 mod text;
 
-use aner_compiler::library::{Library, LibraryModule, PRELUDE};
+use aner_compiler::library::{Fusion, Library, LibraryModule, NativeDeclaration, PRELUDE};
 
 pub use environment::{Environment, Host, Stream};
-pub use native::{Documentation, documentation, resolve};
+pub use native::{Documentation, Operation, documentation, resolve};
 pub use reference::reference;
 pub use text::show;
 
@@ -55,5 +55,9 @@ impl Library for StandardLibrary {
     fn module(&self, path: &str) -> Option<LibraryModule> {
         let (_, sources) = MODULES.iter().find(|(name, _)| *name == path)?;
         Some(LibraryModule { sources: sources.to_vec(), natives: native::declarations(path) })
+    }
+
+    fn fusion(&self, native: &NativeDeclaration) -> Fusion {
+        nn::fusion::fusion(native.name, native.signature)
     }
 }

@@ -6,7 +6,7 @@ trials! {
     version, wrong_usage, wrong_variable, option_beats_variable, starting_profile, missing_device, program_arguments,
     missing_file, folder_as_file, file_that_is_not_text, encodings, empty_program, program_from_standard_input,
     modules_are_found_beside_the_entry, damaged_module, check_does_not_run, check_reports_every_file, deny_warnings,
-    exit_status_of_the_program,
+    exit_status_of_the_program, profile,
 }
 
 const UNUSED_VALUE: &str = "let a = 1\na + 1\nprint(\"ran\")";
@@ -149,4 +149,14 @@ fn exit_status_of_the_program() {
     let outcome =
         run_source("import aner.sys\ntry { print(\"kept\", end: \"\"); sys.exit(9) } catch _ { print(\"caught\") }");
     assert_eq!((outcome.status, outcome.stdout.as_str(), outcome.stderr.as_str()), (Some(9), "kept", ""));
+}
+
+fn profile() {
+    let source = "import aner.nn\nlet big = nn.ones([500, 500])\nlet product = big @ big\n\
+                  var sum = 0\nfor i in 0..100_000 { sum += i }\nprint(sum)";
+    let ran = Project::with("main.aner", source).run(&["run", "main.aner", "--profile"]);
+    assert_eq!((ran.status, ran.stdout.as_str()), (Some(0), "4999950000\n"));
+    for row in ["at most 2.0 MB", "1.0 MB  main.aner:3  let product", "1.0 MB  @", "loop  main.aner:5  for i in"] {
+        assert!(ran.stderr.contains(row), "{row:?} is not in {}", ran.stderr);
+    }
 }

@@ -23,4 +23,4 @@ pub use native::{Closure, Finished, NativeCall, NativeFn, NativeResult};
 pub use stack::with_large_stack;
 pub use types::{Form, Member, RecordType, Ty};
 pub use value::{Load, Owned, Range, Slot, Store, Tuple, Value, View};
-pub use vm::{JitMode, Vm};
+pub use vm::{CompiledCode, JitMode, Vm};

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use aner_bytecode::NativeId;
 use aner_source::Span;
 
 use crate::heap::{Object, Word, record_word};
@@ -30,6 +31,7 @@ pub struct Finished(());
 
 /// A native, at the types of one use.
 pub(crate) struct Import {
+    pub id: NativeId,
     pub function: NativeFn,
     pub parameters: Vec<Member>,
     pub result: Ty,
@@ -76,6 +78,11 @@ impl<'a> NativeCall<'a> {
     #[inline]
     pub fn get<T: Load<'a>>(&self, index: usize) -> T {
         self.argument(index).get()
+    }
+
+    /// The library's number for the native that is called.
+    pub fn id(&self) -> NativeId {
+        self.import.id
     }
 
     #[inline]

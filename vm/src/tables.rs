@@ -83,6 +83,7 @@ impl Tables {
         }
         for native in &program.natives[self.natives.len()..] {
             self.natives.push(Import {
+                id: native.id,
                 function: resolve(native.id),
                 parameters: types::members(&native.parameters, &self.types, &program.types),
                 result: self.types[native.result.index()],

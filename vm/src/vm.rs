@@ -19,6 +19,13 @@ pub enum JitMode {
     Always,
 }
 
+/// A loop, with the loops inside it, or a whole function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CompiledCode {
+    pub span: aner_source::Span,
+    pub is_loop: bool,
+}
+
 /// Runs one [`Program`], which may grow between runs. Make it inside [`crate::with_large_stack`].
 ///
 /// A program stops with [`Stop::Interrupt`] while the runtime's interrupt flag is set, which the embedder clears.
@@ -41,6 +48,16 @@ impl Vm {
     /// Runs a loaded function that takes and returns nothing.
     pub fn run(&mut self, function: FunctionId) -> Result<(), Stop> {
         self.machine.call_from_rust(function.index(), None, &[], Ty::UNIT).map(drop).map_err(Error::into_stop)
+    }
+
+    /// The loops and functions that have become machine code since the last `load`.
+    pub fn compiled_code(&self) -> Vec<CompiledCode> {
+        self.machine.jit.compiled_code(self.machine.tables())
+    }
+
+    /// Where one of the program's global words is, until the next `load`.
+    pub fn global_address(&self, word: u32) -> *mut u64 {
+        self.machine.tables().globals[word as usize].as_ptr()
     }
 
     /// The descriptor of a loaded type.

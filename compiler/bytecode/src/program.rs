@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use aner_source::Span;
+use aner_source::{FileId, Span};
 
 use crate::{Instruction, Kind, Pc, TypeId, TypeInfo, index_type};
 
@@ -42,6 +42,23 @@ pub struct Program {
     pub global_words: Vec<Kind>,
     /// For each type that is used as an interface, its methods in the interface's order.
     pub methods: Vec<FunctionId>,
+    /// If the program is compiled to be profiled: the global word in which it keeps a [`LineMark`].
+    pub line_word: Option<u32>,
+}
+
+/// Where the user's code is, as one word. Zero is nowhere.
+#[derive(Clone, Copy)]
+pub struct LineMark(pub u64);
+
+impl LineMark {
+    pub fn of(span: Span) -> Self {
+        LineMark(u64::from(span.file.0 + 1) << 32 | u64::from(span.start))
+    }
+
+    pub fn span(self) -> Option<Span> {
+        let (file, start) = (((self.0 >> 32) as u32).checked_sub(1)?, self.0 as u32);
+        Some(Span { file: FileId(file), start, end: start })
+    }
 }
 
 #[derive(Debug)]

@@ -11,7 +11,7 @@ use super::patterns::bound_names;
 use crate::SourceText;
 use crate::items::{
     DeclId, DeclaredItem, FnId, Function, FunctionKind, Item, Lazy, Module, ModuleId, Place, TopStatement, TypeDecl,
-    Variable,
+    UnparsedFile, Variable,
 };
 
 const MAX_IMPORT_DEPTH: usize = 1000;
@@ -66,7 +66,7 @@ impl Checker {
         self.check_functions(&declared.functions);
     }
 
-    /// Parses a library module on first use. Its bodies are checked only when they are reached.
+    /// Finds a library module on first use. Its files are parsed, and their bodies checked, only when they are reached.
     pub fn library_module(&mut self, path: &str) -> Option<ModuleId> {
         if let Some(&module) = self.modules.get(path) {
             return Some(module);
@@ -77,11 +77,28 @@ impl Checker {
             .add_to(&mut self.items);
         self.modules.insert(path.to_owned(), module);
         for (name, text) in contents.sources {
-            let file = SourceFile { name: name.to_owned(), text: Cow::Borrowed(text), origin: Origin::Library };
-            self.declare_file(module, file);
+            match declared_names(text) {
+                Some(declares) => self.items[module].unparsed.push(UnparsedFile { name, text, declares }),
+                None => self.declare_library_file(module, name, text),
+            }
         }
         self.library_modules.push(module);
         Some(module)
+    }
+
+    /// Parses the library's files that declare this name, if that has not been done.
+    pub(super) fn parse_files_with(&mut self, module: ModuleId, name: &str) {
+        while let Some(index) = self.items[module].unparsed.iter().position(|file| file.declares.contains(&name)) {
+            let file = self.items[module].unparsed.remove(index);
+            self.declare_library_file(module, file.name, file.text);
+        }
+    }
+
+    fn declare_library_file(&mut self, module: ModuleId, name: &str, text: &'static str) {
+        self.declare_file(
+            module,
+            SourceFile { name: name.to_owned(), text: Cow::Borrowed(text), origin: Origin::Library },
+        );
     }
 
     fn declare_file(&mut self, module: ModuleId, file: SourceFile) -> Declared {
@@ -253,6 +270,17 @@ impl Checker {
         self.report(diagnostic);
         None
     }
+}
+
+/// The names that a file of the library declares, read off its unindented lines, which is far quicker than parsing.
+/// Gives nothing for a file that has top-level code, which must run.
+fn declared_names(text: &'static str) -> Option<Vec<&'static str>> {
+    let name_in = |line: &'static str| match line.trim_start_matches("pub ").split_once(' ')? {
+        ("import", path) => path.rsplit(['.', ' ']).next(),
+        ("fn" | "struct" | "enum" | "interface", rest) => rest.split(['(', '[', ' ']).next(),
+        _ => None,
+    };
+    text.lines().filter(|line| line.starts_with(char::is_alphabetic)).map(name_in).collect()
 }
 
 pub(super) fn declared_twice(name: &Ident, earlier: Span) -> Diagnostic {

@@ -7,7 +7,7 @@ use super::Checker;
 use super::builtins::Builtin;
 use crate::hir::{Expr, ExprKind, LocalId};
 use crate::items::{DeclId, DeclaredItem, FnId, Function, FunctionKind, Item, ModuleId, Place, VariableId};
-use crate::library::Support;
+use crate::library::{Fusion, Support, TENSOR_MODULE};
 
 #[derive(Clone)]
 pub(super) enum Meaning {
@@ -131,6 +131,7 @@ impl Checker {
 
     /// The function, type or import of this name, public or not.
     pub(super) fn item_in(&mut self, module: ModuleId, name: &str) -> Option<DeclaredItem> {
+        self.parse_files_with(module, name);
         let scope = &self.items[module];
         if scope.is_library && !scope.names.get(name).is_some_and(|bindings| bindings.has_natives) {
             self.declare_natives(module, name);
@@ -166,8 +167,9 @@ impl Checker {
     /// Every name at the top level of a module, sorted.
     pub(super) fn names_in(&self, module: ModuleId) -> Vec<Name> {
         let module = &self.items[module];
-        let mut names: Vec<Name> =
-            module.names.keys().cloned().chain(module.natives.iter().map(|native| native.name.into())).collect();
+        let unparsed = module.unparsed.iter().flat_map(|file| file.declares.iter().copied());
+        let unseen = module.natives.iter().map(|native| native.name).chain(unparsed);
+        let mut names: Vec<Name> = module.names.keys().cloned().chain(unseen.map(Name::from)).collect();
         names.sort();
         names.dedup();
         names
@@ -208,6 +210,16 @@ impl Checker {
             && module == self.body.place.module
             && self.items[module].positions.contains(&position);
         Expr::new(ExprKind::Variable { variable, checked: !has_run }, ty, span)
+    }
+
+    pub fn is_support(&self, function: FnId, support: Support) -> bool {
+        self.support.get(&support) == Some(&function)
+    }
+
+    /// The name of a native of the tensor module, and how it can take part in fusion.
+    pub fn fusion(&self, function: FnId) -> Option<(&'static str, Fusion)> {
+        let Function { kind: FunctionKind::Native(native), place, .. } = &self.items[function] else { return None };
+        (self.items[place.module].path == TENSOR_MODULE).then(|| (native.name, self.library.fusion(native)))
     }
 
     pub fn support(&mut self, support: Support) -> FnId {

@@ -45,7 +45,9 @@ impl Emitter<'_> {
     fn emit_call(&mut self, callee: bytecode::Callee, arguments: &[Reg], result: Ty) -> Lowered<Regs> {
         let results = self.registers_for(result)?;
         let call = bytecode::Call { callee, arguments: arguments.to_vec(), results: results.to_vec() };
+        self.mark_line(self.code.span);
         self.code.emit(Instruction::Call(Box::new(call)));
+        self.mark_line(self.code.span);
         Ok(results)
     }
 

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use aner_bytecode::{FunctionId, Instruction, Kind, Reg, TypeId};
-use aner_source::Span;
+use aner_bytecode::{FunctionId, Instruction, Kind, LineMark, Reg, TypeId};
+use aner_source::{Origin, Span};
 use rustc_hash::FxHashMap;
 
 use super::assembler::{Assembler, Label, Regs};
@@ -38,6 +38,8 @@ pub(super) struct Emitter<'a> {
     pub scopes: Vec<Scope>,
     /// Registers that are known to hold a certain closure, which can then be called directly.
     pub known_closures: FxHashMap<Reg, FunctionId>,
+    /// While a formula's ops are emitted one by one: the values of its operands.
+    pub evaluated: FxHashMap<*const Expr, Regs>,
 }
 
 impl<'a> Emitter<'a> {
@@ -51,6 +53,7 @@ impl<'a> Emitter<'a> {
             locals: FxHashMap::default(),
             scopes: Vec::new(),
             known_closures: FxHashMap::default(),
+            evaluated: FxHashMap::default(),
         }
     }
 
@@ -126,6 +129,7 @@ impl<'a> Emitter<'a> {
     pub fn function(mut self, name: String, body: Rc<Body>, id: FunctionId) -> Lowered<()> {
         (self.body, self.code.span) = (body.clone(), body.value.span);
         self.declare_parameters(&body.params)?;
+        self.mark_line(body.value.span);
         let value = self.lower(&body.value)?;
         self.finish(name, &value, id);
         Ok(())
@@ -152,7 +156,7 @@ impl<'a> Emitter<'a> {
                 .ok_or(Stop)?;
             self.body = body.clone();
             self.locals.clear();
-            self.lower(&body.value)?;
+            self.statements(std::slice::from_ref(&body.value))?;
             for variable in self.checker.items[statement].variables.clone() {
                 self.release_shadowed(variable)?;
             }
@@ -179,6 +183,16 @@ impl<'a> Emitter<'a> {
         let function = self.instance(Instance::Module(module))?;
         self.call_procedure(function);
         Ok(())
+    }
+
+    /// Library code leaves the mark alone, so its time goes to the user's line that called it.
+    pub fn mark_line(&mut self, span: Span) {
+        if let Some(word) = self.lowering.program.line_word
+            && self.checker.sources.file(span.file).origin == Origin::User
+        {
+            let src = self.code.constant(Kind::Int, LineMark::of(span).0);
+            self.code.emit(Instruction::StoreGlobal { word, src });
+        }
     }
 
     pub fn instance(&mut self, instance: Instance) -> Lowered<FunctionId> {

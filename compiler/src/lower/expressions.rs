@@ -13,8 +13,14 @@ use crate::types::{Head, Ty};
 impl Emitter<'_> {
     /// The registers may be a `var`'s own: pass them through `stable` to keep them across other code.
     pub fn lower(&mut self, expr: &Expr) -> Lowered<Regs> {
+        if let Some(value) = self.evaluated.get(&std::ptr::from_ref(expr)) {
+            return Ok(value.clone());
+        }
         let outer = std::mem::replace(&mut self.code.span, expr.span);
-        let regs = self.lower_kind(expr)?;
+        let regs = match self.fused_expression(expr)? {
+            Some(regs) => regs,
+            None => self.lower_kind(expr)?,
+        };
         if expr.ty == Ty::NEVER {
             self.code.unreachable();
         }
@@ -107,9 +113,7 @@ impl Emitter<'_> {
                 words
             }
             Block { statements, value } => {
-                for statement in statements {
-                    self.lower(statement)?;
-                }
+                self.statements(statements)?;
                 value.as_ref().map_or(Ok(Regs::new()), |value| self.lower(value))?
             }
             Let(pattern, value) => {

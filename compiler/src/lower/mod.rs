@@ -9,6 +9,7 @@ mod control;
 mod counts;
 mod emitter;
 mod expressions;
+mod fusion;
 mod layout;
 mod loops;
 mod patterns;

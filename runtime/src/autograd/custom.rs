@@ -15,7 +15,9 @@ pub fn custom_gradient(
     backward: impl Fn(&Tensor, &[Tensor]) -> Result<Vec<Tensor>> + 'static,
 ) -> Result<Tensor> {
     ensure!(output.dtype().is_float(), Dtype, "{NAME} needs a floating-point output, not {}", output.dtype());
-    let result = output.detach();
+    // A write to a result that shared an input's memory would change that input behind its history.
+    let is_shared = output.requires_grad() || inputs.iter().any(|input| input.may_overlap(output));
+    let result = if is_shared { output.detach().copy()? } else { output.detach() };
     if let Some(mut node) = Recorder::start(NAME, &inputs.iter().collect::<Vec<_>>()) {
         for tensor in saved {
             node.save(tensor);

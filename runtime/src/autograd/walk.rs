@@ -108,7 +108,8 @@ impl Frontier {
     fn start(op: &str, output: &Tensor, gradient: Option<&Tensor>) -> Result<Self> {
         let edge = output.edge().ok_or_else(|| {
             error!(Autograd, "{op}: the tensor does not depend on anything that requires a gradient")
-                .with_help("make its inputs with `parameter`, and compute it outside `no_grad`")
+                .with_help("make its inputs with `parameter`, and compute it outside `no_grad`; \
+                    a result of `gradients` has a history only with `create_graph: true`")
         })?;
         let gradient =
             gradient.map_or_else(|| Tensor::ones(output.shape(), output.options()), |given| Ok(given.clone()))?;

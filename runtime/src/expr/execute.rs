@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::derive::{Gradient, Need};
+use super::derive::{Derived, Gradient, Need};
 use super::{Kernel, Operand};
 use crate::autograd::{Backward, Recorder, is_recorded};
 use crate::backend::common_device;
@@ -12,6 +12,9 @@ use crate::{Device, Result, Scalar, Tensor, shape};
 
 pub type Outputs = SmallVec<[Tensor; 2]>;
 type Operands<'a> = SmallVec<[Operand<'a>; 8]>;
+
+/// Fewer elements than this stay in the cache wherever they are written.
+const WORTH_REUSING: usize = 4096;
 
 const UNUSED: Operand = Operand::Scalar(Scalar::Bool(false));
 
@@ -24,11 +27,49 @@ fn is_bound(tensor: &&Tensor) -> bool {
     tensor.ndim() > 0 || tensor.device() != Device::Cpu
 }
 
-pub(super) fn evaluate(kernel: &Rc<Kernel>, shape: &[usize], operands: &[Operand]) -> Result<Outputs> {
+/// A dying operand whose memory can hold the only output: nothing else sees it, and the gradient does not need it.
+pub(super) fn spare_operand<'a>(
+    kernel: &Kernel,
+    shape: &[usize],
+    operands: &[Operand<'a>],
+    dying: &[usize],
+) -> Result<Option<&'a Tensor>> {
+    let fits = |tensor: &&Tensor| {
+        tensor.numel() >= WORTH_REUSING
+            && tensor.header().count.get() == 1
+            && tensor.buffer().is_exclusive()
+            && tensor.is_contiguous()
+            && tensor.dtype() == kernel.output_dtype(0)
+            && tensor.buffer().bytes() == tensor.numel() * tensor.dtype().size()
+            && shape::same(tensor.shape(), shape)
+    };
+    for &slot in dying {
+        let Some(tensor) = operands[slot].tensor().filter(fits) else { continue };
+        let is_needed = is_recorded(tensors(operands)) && derived_for(kernel, operands)?.needs[slot] != Need::Unused;
+        if !is_needed && kernel.total.is_none() && kernel.outputs.len() == 1 && !kernel.can_fail() {
+            return Ok(Some(tensor));
+        }
+    }
+    Ok(None)
+}
+
+fn derived_for(kernel: &Kernel, operands: &[Operand]) -> Result<Rc<Derived>> {
+    let wanted = operands.iter().map(|operand| operand.tensor().is_some_and(Tensor::requires_grad));
+    kernel.derived(wanted.chain(kernel.outputs.iter().map(|_| true)))
+}
+
+/// `spare` is what `spare_operand` gave.
+pub(super) fn evaluate(
+    kernel: &Rc<Kernel>,
+    shape: &[usize],
+    operands: &[Operand],
+    spare: Option<&Tensor>,
+) -> Result<Outputs> {
     let device = common_device(kernel.name, tensors(operands).filter(is_bound))?;
     let output_shape = if kernel.total.is_some() { &[] } else { shape };
     let mut outputs = Outputs::new();
-    for output in 0..kernel.outputs.len() {
+    outputs.extend(spare.map(|spare| spare.alias(shape, None, 0)));
+    for output in outputs.len()..kernel.outputs.len() {
         outputs.push(Tensor::uninit(output_shape, kernel.output_dtype(output), device)?);
     }
     device.backend()?.map(kernel, shape, operands, &outputs)?;
@@ -39,8 +80,7 @@ pub(super) fn evaluate(kernel: &Rc<Kernel>, shape: &[usize], operands: &[Operand
 }
 
 fn record(kernel: &Rc<Kernel>, shape: &[usize], operands: &[Operand], outputs: &[Tensor]) -> Result<()> {
-    let wanted = operands.iter().map(|operand| operand.tensor().is_some_and(Tensor::requires_grad));
-    let derived = kernel.derived(wanted.chain(outputs.iter().map(|_| true)))?;
+    let derived = derived_for(kernel, operands)?;
     if !derived.active.contains(&true) {
         return Ok(());
     }
@@ -85,7 +125,7 @@ fn backward(kernel: &Kernel, shape: &[usize], cx: &Backward) -> Result<()> {
         }
         outputs.for_each(|output| operands.push(cx.grad_of(output).map_or(UNUSED, Operand::Tensor)));
         operands.push((shape.iter().product::<usize>() as i64).into());
-        computed = evaluate(kernel, shape, &operands)?;
+        computed = evaluate(kernel, shape, &operands, None)?;
     }
     for (input, gradient) in derived.gradients.iter().enumerate() {
         match *gradient {
@@ -121,7 +161,7 @@ pub(super) fn evaluate_into(
     let operands: Operands =
         operands.iter().zip(&copies).map(|(&own, copy)| copy.as_ref().map_or(own, Operand::Tensor)).collect();
     if recorded || kernel.can_fail() {
-        let results = evaluate(kernel, shape, &operands)?;
+        let results = evaluate(kernel, shape, &operands, None)?;
         return targets.iter().zip(&results).try_for_each(|(target, result)| target.assign(kernel.name, result.into()));
     }
     targets.iter().try_for_each(|target| target.buffer().begin_write())?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::execute::{Outputs, evaluate, evaluate_into};
+use super::execute::{Outputs, evaluate, evaluate_into, spare_operand};
 use super::graph::Graph;
 use super::kernel::Weight;
 use super::{Expr, Kernel, Op, Source, Total};
@@ -124,7 +124,16 @@ impl Program {
     /// Every output. They must all come out in one shape.
     #[inline]
     pub fn run_all(&self, operands: &[Operand]) -> Result<Outputs> {
-        self.prepare(operands, |kernel, shape| evaluate(kernel, shape, operands))
+        self.prepare(operands, |kernel, shape| evaluate(kernel, shape, operands, None))
+    }
+
+    /// Like `run`, for a caller that will never look at the operands in the `dying` slots again. The result may be
+    /// written over one of them, which is then still in the cache.
+    pub fn run_reusing(&self, operands: &[Operand], dying: &[usize]) -> Result<Tensor> {
+        let mut outputs = self.prepare(operands, |kernel, shape| {
+            evaluate(kernel, shape, operands, spare_operand(kernel, shape, operands, dying)?)
+        })?;
+        Ok(outputs.swap_remove(0))
     }
 
     /// Writes the outputs to `targets` in place, as if all operands were read first. On an error nothing is written.

@@ -10,8 +10,9 @@ use crate::{DType, Result, Tensor};
 pub(super) fn check_alike(op: &str, a: &Tensor, b: &Tensor) -> Result<()> {
     common_device(op, [a, b])?;
     if a.dtype() != b.dtype() {
-        return Err(error!(Dtype, "{op}: one tensor is {} and another is {}", a.dtype(), b.dtype())
-            .with_help("convert one of them with `to` or `place`"));
+        let second = if op == "linear" || op.starts_with("conv") { "its parameters are" } else { "the other is" };
+        return Err(error!(Dtype, "{op}: the input is {}, but {second} {}", a.dtype(), b.dtype())
+            .with_help(format!("convert it with `to(\"{}\")`", b.dtype())));
     }
     ensure!(a.dtype() != DType::Bool, Dtype, "{op} needs numbers, not Bool");
     Ok(())

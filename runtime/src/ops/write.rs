@@ -84,8 +84,9 @@ impl Tensor {
         self.alias(&shape, Some(self.strides()), self.offset())
     }
 
+    /// Fails if elements share memory, so that they cannot be written.
     #[inline]
-    pub(crate) fn check_unexpanded(&self, op: &str) -> Result<()> {
+    pub fn check_unexpanded(&self, op: &str) -> Result<()> {
         if !self.is_contiguous()
             && self.shape().iter().zip(self.strides()).any(|(&size, &stride)| size > 1 && stride == 0)
         {
@@ -95,8 +96,9 @@ impl Tensor {
         Ok(())
     }
 
+    /// Whether the stretches of memory that the two span meet.
     #[inline]
-    pub(crate) fn may_overlap(&self, other: &Tensor) -> bool {
+    pub fn may_overlap(&self, other: &Tensor) -> bool {
         let end = |tensor: &Tensor| tensor.offset() + shape::span(tensor.shape(), tensor.strides());
         self.buffer().is_same(other.buffer()) && self.offset() < end(other) && other.offset() < end(self)
     }

@@ -1,6 +1,7 @@
 //! The table of natives. `#[native]` adds an entry where it stands, and the linker gathers them.
 
 mod convert;
+mod operation;
 #[cfg(test)]
 mod tests;
 
@@ -9,7 +10,8 @@ use aner_compiler::library::{Implementation, Intrinsic, NativeDeclaration};
 use aner_vm::NativeFn;
 
 pub(crate) use aner_stdlib_macros::native;
-pub(crate) use convert::{Held, Ints, Output, Parameter};
+pub(crate) use convert::{Argument, Held, Ints, Output, Parameter};
+pub use operation::Operation;
 #[cfg(test)]
 pub(crate) use tests::Typed;
 

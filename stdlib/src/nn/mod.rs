@@ -7,6 +7,7 @@ mod copies;
 mod creation;
 mod deep_copy;
 mod elementwise;
+pub(crate) mod fusion;
 mod gradients;
 mod in_place;
 mod indexing;

@@ -56,11 +56,13 @@ fn load_state(call: &NativeCall, model: Value, state: &Map, strict: bool) -> Res
     let mut problems: Vec<_> = misshapen
         .map(|(name, target, source)| format!("{name} has shape {:?}, but needs {:?}", source.shape(), target.shape()))
         .collect();
+    let expanded = pairs.iter().filter(|(_, target, _)| target.check_unexpanded("load_state").is_err());
+    problems.extend(expanded.map(|(name, ..)| format!("{name} is an expanded tensor, which cannot be written")));
     for (label, names) in [("missing", &missing), ("extra", &extra)] {
         problems.extend((strict && !names.is_empty()).then(|| format!("{label}: {}", names.join(", "))));
     }
     if !problems.is_empty() {
-        return Err(error!("value", "load_state: the state does not fit the model; {}", problems.join("; ")));
+        return Err(error!("value", "load_state: the state does not fit; {}", problems.join("; ")));
     }
     let in_optimizers: FxHashSet<_> =
         optimizers.iter().flat_map(|part| part.names.iter().map(|(_, name)| name)).collect();
@@ -89,6 +91,14 @@ fn eval(model: Value) -> Result<()> {
 /// Moves every tensor of the model to the profile's device and precision. Each keeps its identity.
 #[native(sig = "[M](model: M)")]
 fn place_all(model: Value) -> Result<()> {
+    each_tensor(model, Scope::Everything, |place, tensor| {
+        if tensor.is_leaf() || tensor.place()?.is_same(tensor) {
+            return Ok(());
+        }
+        let message =
+            error!("autograd", "place_all: `{}` is a computed tensor, which cannot move in place", place.name);
+        Err(message.with_help("store it with `detach()`"))
+    })?;
     each_tensor(model, Scope::Everything, |_, tensor| Ok(tensor.place_in_place()?))
 }
 

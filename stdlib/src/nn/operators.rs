@@ -9,8 +9,8 @@ use crate::text::scalar_of;
 
 /// The primitive behind every operator but `@`.
 #[inline]
-fn primitive(operator: i64) -> Option<&'static Op> {
-    Some(match TensorOperator::ALL[operator as usize] {
+pub(super) fn primitive(operator: TensorOperator) -> Option<&'static Op> {
+    Some(match operator {
         TensorOperator::Add => &primitives::ADD,
         TensorOperator::Subtract => &primitives::SUB,
         TensorOperator::Multiply => &primitives::MUL,
@@ -35,7 +35,7 @@ fn primitive(operator: i64) -> Option<&'static Op> {
 
 #[native(private, sig = "(operator: Int, left: Operand, right: Operand) -> Tensor")]
 fn tensor_binary(operator: i64, left: Operand, right: Operand) -> Result<Tensor> {
-    match (primitive(operator), left, right) {
+    match (primitive(TensorOperator::ALL[operator as usize]), left, right) {
         (Some(op), ..) => Ok(op.apply(&[left, right])?),
         (None, Operand::Tensor(left), Operand::Tensor(right)) => Ok(left.matmul(right)?),
         (None, ..) => Err(error!("shape", "`@` needs a tensor on both sides").with_help("`*` multiplies by a number")),
@@ -44,7 +44,8 @@ fn tensor_binary(operator: i64, left: Operand, right: Operand) -> Result<Tensor>
 
 #[native(private, sig = "(operator: Int, target: Tensor, operand: Operand)")]
 pub(super) fn tensor_update(operator: i64, target: &Tensor, operand: Operand) -> Result<()> {
-    let op = primitive(operator).ok_or_else(|| error!("value", "`@` cannot write in place"))?;
+    let op = primitive(TensorOperator::ALL[operator as usize])
+        .ok_or_else(|| error!("value", "`@` cannot write in place"))?;
     Ok(target.update(op, operand)?)
 }
 

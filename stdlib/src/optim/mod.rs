@@ -1,4 +1,4 @@
-//! `aner.optim`. The optimizers are written in Aner; this checks what they are given.
+//! `aner.optim`. The optimizers are written in Aner; these are their few natives.
 
 use aner_runtime::Tensor;
 use rustc_hash::FxHashSet;
@@ -25,4 +25,10 @@ fn check_parameters(optimizer: &str, params: Vec<Tensor>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// `buffer` on the device and in the dtype of `parameter`.
+#[native(private, sig = "(buffer: Tensor, parameter: Tensor) -> Tensor")]
+fn like(buffer: &Tensor, parameter: &Tensor) -> aner_runtime::Result<Tensor> {
+    buffer.to(parameter.device(), parameter.dtype())
 }

@@ -18,11 +18,11 @@ use std::mem::{offset_of, transmute};
 use cranelift_codegen::isa::CallConv;
 use cranelift_module::FuncId;
 
-use crate::JitMode;
 use crate::heap::Word;
 use crate::machine::Machine;
 use crate::stack::CALL_OVERHEAD;
 use crate::tables::{Loaded, Tables};
+use crate::{CompiledCode, JitMode};
 use backend::Backend;
 use ir::Type;
 use outline::Outline;
@@ -94,6 +94,16 @@ impl Jit {
             compiled.entry.set(None);
         }
         self.backend.take();
+    }
+
+    pub fn compiled_code(&self, tables: &Tables) -> Vec<CompiledCode> {
+        let at = |function: u32, pc: usize, is_loop| CompiledCode {
+            span: tables.functions[function as usize].bytecode.sites[pc].span,
+            is_loop,
+        };
+        let (loops, functions) = (self.loops.borrow(), self.functions.borrow());
+        let functions = functions.iter().map(|&function| at(function, 0, false));
+        loops.iter().map(|&(_, function, pc)| at(function, pc, true)).chain(functions).collect()
     }
 
     /// Counts one more run, and says whether this is the one at which to compile.

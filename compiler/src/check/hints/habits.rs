@@ -97,7 +97,9 @@ pub(super) fn for_member(head: Head, name: &str) -> Option<&'static str> {
         }
         (Head::Param(_), _) => "a type parameter has no members; use an interface to ask for methods",
         (Head::Tensor, _) => return for_tensor_member(name),
-        (Head::Named(_), "parameters" | "named_parameters" | "train" | "eval") => {
+        (Head::Named(_), "train" | "eval") => "write `nn.train(model)` or `nn.eval(model)`",
+        (Head::Named(_), "zero_grad") => "it is a method of the optimizer",
+        (Head::Named(_), "parameters" | "named_parameters") => {
             "it is a function of `aner.nn`, as in `nn.parameters(model)`"
         }
         (Head::Named(_), "state_dict" | "load_state_dict") => {
@@ -126,7 +128,8 @@ fn for_tensor_member(name: &str) -> Option<&'static str> {
         "clip" => "write `clamp`",
         "eq" | "ne" | "lt" | "le" | "gt" | "ge" => "use the operator, as in `a == b`",
         "add_" | "sub_" | "mul_" | "div_" => "`+=` and its kin write in place",
-        "view_as" | "reshape_as" | "expand_as" => "pass the shape, as in `t.reshape(other.shape())`",
+        "view_as" | "reshape_as" => "pass the shape: `t.reshape(other.shape())`",
+        "expand_as" => "pass the shape: `t.expand(other.shape())`",
         "where" => "write `nn.where(condition, a, b)`",
         "at" | "int_at" => "it takes indices in square brackets: `t.at[i, j]`",
         _ => return None,
@@ -141,7 +144,8 @@ pub(super) fn for_library_member(name: &str) -> Option<&'static str> {
         "Parameter" => "write `nn.parameter(t)`",
         "Module" => "a model is any struct with a `forward` method; the interface of layers is `nn.Layer`",
         "ModuleList" | "ModuleDict" => "a plain list or map of layers works",
-        "functional" | "nn" | "autograd" | "init" | "linalg" => "its functions are directly in `aner.nn`",
+        "init" => "set weights in place, as in `no_grad { layer.weight.normal_(0.0, 0.02) }`",
+        "functional" | "nn" | "autograd" | "linalg" => "its functions are directly in `aner.nn`",
         "Tensor" => "`Tensor` needs no module; `nn.tensor([…])` makes one",
         "float32" | "float64" | "float16" | "int64" | "long" | "float" | "double" | "bool" => {
             "dtypes are strings, such as `\"Float32\"`"

@@ -54,6 +54,7 @@ impl Checker {
                     .to_owned()
             }
             (Function, wanted) if wanted != Function => format!("did you mean to call it, as `{text}(…)`?"),
+            (Named(_), List) => format!("for a model's parameters, write `nn.parameters({text})`"),
             (Named(_), Function) => format!("wrap it in a closure: `fn(x) {{ {text}(x) }}`"),
             (Unit, _) => "this gives no value; a function with a result declares it with `->`".to_owned(),
             _ => return None,

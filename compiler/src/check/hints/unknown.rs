@@ -180,8 +180,9 @@ impl Checker {
             return diagnostic;
         }
         let habit = habits::for_member(head, name).map(str::to_owned);
-        let names = self.member_names(object.ty);
+        let mut names = self.member_names(object.ty);
         let nearest = nearest_name(name, &names).map(did_you_mean);
+        names.retain(|name| !name.starts_with('_') && &**name != "init");
         let everything = (1..=12).contains(&names.len()).then(|| format!("it has {}", listed(&names)));
         let is_own = !is_called && self.quote(object.span) == "self";
         let undeclared = is_own.then(|| format!("a struct declares its fields first, as in `let {name}: Int`"));

@@ -9,7 +9,10 @@
 //! Every module sees the public names of [`PRELUDE`]. There, a function whose first parameter is `self`, with a
 //! type, is a method of that type. In [`TENSOR_MODULE`], every public function that takes a `Tensor` first is a method.
 
+mod formula;
+
 use aner_bytecode::{FloatOp, FloatUnaryOp, IntOp, IntUnaryOp, NativeId, Sequence};
+pub use formula::{Fusion, Step};
 
 pub const PRELUDE: &str = "aner.prelude";
 pub const TENSOR_MODULE: &str = "aner.nn";
@@ -28,6 +31,9 @@ pub trait Library {
     fn module_paths(&self) -> Vec<&'static str>;
 
     fn module(&self, path: &str) -> Option<LibraryModule>;
+
+    /// Asked only of the natives of [`TENSOR_MODULE`].
+    fn fusion(&self, native: &NativeDeclaration) -> Fusion;
 }
 
 #[derive(Default)]
@@ -134,6 +140,11 @@ support_functions! {
         TensorBinary: tensor_binary "(operator: Int, left: Operand, right: Operand) -> Tensor",
         /// `target += operand` and its kin.
         TensorUpdate: tensor_update "(operator: Int, target: Tensor, operand: Operand)",
+        /// `formula` is the text of its [`Step`]s, and `operands` a tuple of tensors and numbers.
+        /// Gives `none`, and changes nothing, if the ops should run one by one instead.
+        RunFormula: run_formula "[T](formula: String, operands: T) -> Tensor?",
+        /// The same for a formula of updates. Says whether it did them.
+        UpdateByFormula: update_by_formula "[T](formula: String, operands: T) -> Bool",
         TensorNegate: tensor_negate "(tensor: Tensor) -> Tensor",
         TensorInvert: tensor_invert "(tensor: Tensor) -> Tensor",
         /// `subscripts` is a tuple, perhaps of one element. Each element is an `Int`, a `Tensor`, a `List[Int]`,
@@ -155,6 +166,12 @@ macro_rules! tensor_operators {
 
         impl TensorOperator {
             pub const ALL: &[TensorOperator] = &[$(TensorOperator::$name,)*];
+
+            pub fn symbol(self) -> &'static str {
+                match self {
+                    $(Self::$name => aner_syntax::ast::BinaryOp::$name.symbol(),)*
+                }
+            }
 
             pub(crate) fn of(op: aner_syntax::ast::BinaryOp) -> Option<Self> {
                 match op {
