@@ -3,6 +3,10 @@
 //! The ops check shapes, dtypes and devices, allocate the results and record gradients; a back end only computes.
 //! Operands may have any strides, and any of them may be empty. An `output` is fresh and contiguous.
 
+mod layers;
+
+pub use layers::{Heads, Norm, NormSets, Steps};
+
 use crate::expr::{Kernel, Operand};
 use crate::{Device, Result, Storage, Tensor, cpu};
 
@@ -30,12 +34,15 @@ pub trait Backend {
     /// The running sum or product along `dim`.
     fn scan(&self, op: Scan, input: &Tensor, dim: usize, output: &Tensor) -> Result<()>;
 
-    /// `[batch…, m, k]` times `[batch…, k, n]`, both `Float32`, `Float64` or `Int64`; perhaps added to `output`.
-    fn matmul(&self, left: &Tensor, right: &Tensor, accumulate: bool, output: &Tensor) -> Result<()>;
+    /// `[batch…, m, k]` times `[batch…, k, n]`, both `Float32`, `Float64` or `Int64`, plus a contiguous `[n]`.
+    fn matmul(&self, left: &Tensor, right: &Tensor, bias: Option<&Tensor>, output: &Tensor) -> Result<()>;
 
     /// Computes the `unknown` one of a convolution's `[image, weight, response]` from the other two. All are
     /// contiguous, and `Float32` or `Float64`.
-    fn convolve(&self, convolution: &Convolution, unknown: ConvolutionPart, parts: [&Tensor; 3]) -> Result<()>;
+    ///
+    /// A `bias` has one element for each channel of an unknown image or response, and is added to it. Beside an unknown
+    /// weight it is an output: the sum of each channel of the response. With a bias, no part is empty.
+    fn convolve(&self, convolution: &Convolution, unknown: ConvolutionPart, parts: [&Tensor; 3], bias: Option<&Tensor>) -> Result<()>;
 
     /// `output[…, i, …] = input[…, index[…, i, …], …]` along `dim`. `index` is `Int64`; one out of range is an error.
     fn gather(&self, input: &Tensor, dim: usize, index: &Tensor, output: &Tensor) -> Result<()>;
@@ -103,9 +110,37 @@ pub enum ConvolutionPart {
 pub enum Fused<'a> {
     /// Softmax, or its logarithm, along `dim`.
     Softmax { log: bool, input: &'a Tensor, dim: usize, output: &'a Tensor },
+    /// The gradient of its input, from its `output` and that output's gradient.
+    SoftmaxGradient { log: bool, output: &'a Tensor, dim: usize, grad: &'a Tensor, result: &'a Tensor },
+    /// The logarithm of the softmax of each row, at that row's `Int64` label. All are contiguous, and in full precision.
+    Likelihood { input: &'a Tensor, labels: &'a Tensor, output: &'a Tensor },
+    LikelihoodGradient { input: &'a Tensor, labels: &'a Tensor, grad: &'a Tensor, result: &'a Tensor },
+    Norm { norm: Norm<'a>, bias: Option<&'a Tensor>, output: &'a Tensor },
+    /// The input's gradient, and the weight's and the bias's as `[2, features]`.
+    NormGradient { norm: Norm<'a>, grad: &'a Tensor, results: [&'a Tensor; 2] },
+    Attention(Heads<'a>),
+    /// The gradient of each operand, in its shape. `grad` has any strides.
+    AttentionGradient { heads: Heads<'a>, grad: &'a Tensor, results: [&'a Tensor; 3] },
+    /// Every step's `h`, from `inputs` of `[steps, batch, gates * hidden]`.
+    Recurrence { steps: Steps<'a>, inputs: &'a Tensor, bias: &'a Tensor, output: &'a Tensor },
+    /// The gradients of the inputs, and of the weight's products. For an LSTM they are one tensor.
+    RecurrenceGradient { steps: Steps<'a>, grad: &'a Tensor, results: [&'a Tensor; 2] },
     /// For each window, by row and by column, over the last two dimensions of a contiguous input: the `Int64` position
     /// in its plane of the last NaN, or else of the first largest value.
     WindowMaxima { input: &'a Tensor, windows: [&'a [Window]; 2], output: &'a Tensor },
+    /// As `WindowMaxima`, for the windows of this `size` that a geometry places, in `Float32` or `Float64`. The outputs
+    /// are the values, and their positions as whole numbers of the same dtype.
+    MaxPool {
+        input: &'a Tensor,
+        size: [usize; 2],
+        geometry: &'a Convolution,
+        windows: [&'a [Window]; 2],
+        outputs: [&'a Tensor; 2],
+    },
+    /// Planes of zeros, with contiguous `values` added at the `positions` that `MaxPool` gave.
+    Unpool { values: &'a Tensor, positions: &'a Tensor, output: &'a Tensor },
+    /// Blends a contiguous `Float32` or `Float64` input along `dim`. Neither tensor is empty.
+    Resample { input: &'a Tensor, dim: usize, blend: &'a Blend, output: &'a Tensor },
     /// Whether each element is kept, as `Bool`.
     DropoutMask { mask: DropoutMask, output: &'a Tensor },
 }
@@ -116,6 +151,15 @@ pub struct Window {
     pub first: usize,
     pub count: usize,
     pub step: usize,
+}
+
+/// A sparse matrix: each output along an axis is a weighted sum of some of the inputs.
+pub struct Blend {
+    pub(crate) inputs: usize,
+    /// Where each output's terms end.
+    pub(crate) ends: Vec<usize>,
+    /// An input, and its weight.
+    pub(crate) terms: Vec<(usize, f64)>,
 }
 
 /// Keeps an element if the hash of its position under these keys reaches the threshold; see [`DropoutMask::keeps`].

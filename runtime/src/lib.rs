@@ -44,6 +44,7 @@ pub use error::{Error, ErrorDetails, ErrorKind, Result};
 pub use expr::Operand;
 pub use ops::{Affine, Attention, Conv, Distance, Embedding, Interpolation, Padding, Pooling, RunningStatistics};
 pub use ops::{PadMode, CrossEntropy, Index, LossReduction, Options};
+pub use ops::Recurrence;
 pub use profile::{DeviceInfo, Execution, Policy, configure, devices, execution, synchronize};
 pub use random::{Generator, manual_seed, seeded_matrix, with_global_generator};
 pub use shape::Dims;

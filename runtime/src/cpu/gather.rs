@@ -1,6 +1,7 @@
 //! Reads and writes at positions that an index tensor gives.
 
 use std::ops::Range;
+use std::slice;
 
 use super::math::Lane;
 use super::strided::Walk;
@@ -32,22 +33,20 @@ impl Pairs {
         Ok(Self { index: Shared::of(index), rows, strides, row_len: index.shape()[last], indexed_stride })
     }
 
-    /// Calls `visit(indexed offset, plain offset)` for each element of the rows, in order.
+    /// Calls `visit(indexed offset, plain offset, length)` for each run of adjacent elements in the rows, in order.
     #[inline(always)]
-    fn each(&self, rows: Range<usize>, visit: impl Fn(usize, usize)) {
+    fn each(&self, rows: Range<usize>, visit: impl Fn(usize, usize, usize)) {
         let [index_step, indexed_step, plain_step] = self.strides;
         for row in rows {
             let [index, indexed, plain] = [0, 1, 2].map(|part| self.rows[part].offset(row));
             let picked = |at: usize| {
                 // SAFETY: the element lies within the index.
-
                 indexed + unsafe { self.index.at(index + at * index_step).read() } as usize * self.indexed_stride
             };
             if self.strides == [0, 1, 1] && self.row_len > 0 {
-                let indexed = picked(0);
-                (0..self.row_len).for_each(|at| visit(indexed + at, plain + at));
+                visit(picked(0), plain, self.row_len);
             } else {
-                (0..self.row_len).for_each(|at| visit(picked(at) + at * indexed_step, plain + at * plain_step));
+                (0..self.row_len).for_each(|at| visit(picked(at) + at * indexed_step, plain + at * plain_step, 1));
             }
         }
     }
@@ -74,7 +73,7 @@ pub(super) fn gather(input: &Tensor, dim: usize, index: &Tensor, output: &Tensor
         let (from, to) = (Shared::<W>::of(input), Shared::<W>::of(output));
         parallel_ranges(pairs.rows[0].len(), 2 * GRAIN / pairs.row_len.max(1), &|rows| {
             // SAFETY: every index is in range, and each output element is written by one task.
-            pairs.each(rows, move |picked, at| unsafe { to.at(at).write(from.at(picked).read()) });
+            pairs.each(rows, move |picked, at, len| unsafe { to.at(at).copy_from_nonoverlapping(from.at(picked), len) });
         })
     })
 }
@@ -83,8 +82,9 @@ pub(super) fn scatter(op: Scatter, target: &Tensor, dim: usize, index: &Tensor, 
     fn run<T: Copy>(pairs: &Pairs, target: &Tensor, source: &Tensor, combine: impl Fn(T, T) -> T) {
         let (to, from) = (Shared::<T>::of(target), Shared::<T>::of(source));
         // SAFETY: every index is in range, and one thread does all the writes.
-        pairs.each(0..pairs.rows[0].len(), move |picked, at| unsafe {
-            to.at(picked).write(combine(to.at(picked).read(), from.at(at).read()));
+        pairs.each(0..pairs.rows[0].len(), move |picked, at, len| unsafe {
+            let (olds, news) = (slice::from_raw_parts_mut(to.at(picked), len), slice::from_raw_parts(from.at(at), len));
+            olds.iter_mut().zip(news).for_each(|(old, &new)| *old = combine(*old, new));
         });
     }
     fn add<T: Element>(a: T, b: T) -> T {

@@ -1,13 +1,11 @@
-//! Kernels that work on one whole line of a tensor at a time: scans, sorts and softmax.
+//! Kernels that work on one whole line of a tensor at a time: scans and sorts.
 
-use super::fold::{Fold, Max, Sum};
-use super::math::{Lane, Real};
-use super::simd::vectorized;
+use super::math::Lane;
 use super::strided::{Strided, Walk};
 use super::threads::parallel_ranges;
 use super::tile::GRAIN;
 use crate::backend::Scan;
-use crate::{DType, Result, Tensor};
+use crate::{Result, Tensor};
 
 /// Calls `work` with each line of `input` along `dim`, and the same line of `output` to fill.
 fn each_line<S: Lane, T: Lane>(
@@ -85,28 +83,5 @@ pub(super) fn sort(input: &Tensor, dim: usize, descending: bool, output: &Tensor
             each_line::<f64, i64>(input, dim, output, &|line, order| run(descending, line.iter().map(float_key), order))
         }
         false => each_line::<i64, i64>(input, dim, output, &|line, order| run(descending, line.iter().copied(), order)),
-    }
-}
-
-pub(super) fn softmax(log: bool, input: &Tensor, dim: usize, output: &Tensor) -> Result<()> {
-    fn run<L: Real>(log: bool, values: &[L], results: &mut [L]) {
-        let max = Max::row(values, 0);
-        vectorized(
-            #[inline(always)]
-            move || {
-                for (result, &x) in results.iter_mut().zip(values) {
-                    *result = (x - max).simd_exp();
-                }
-                let sum = Sum::row(results, 0);
-                let log_sum = sum.simd_log();
-                for (result, &x) in results.iter_mut().zip(values) {
-                    *result = if log { x - max - log_sum } else { *result / sum };
-                }
-            },
-        );
-    }
-    match input.dtype() {
-        DType::Float64 => each_line::<f64, f64>(input, dim, output, &|values, results| run(log, values, results)),
-        _ => each_line::<f32, f32>(input, dim, output, &|values, results| run(log, values, results)),
     }
 }

@@ -50,20 +50,30 @@ mod compile;
 mod convolve;
 mod copy;
 mod fold;
+mod frame;
+pub(crate) mod functions;
 mod gather;
 mod gemm;
+mod layers;
 mod lines;
 mod map;
 pub(crate) mod math;
 mod matmul;
 mod network;
+mod pairs;
+mod pooling;
 mod reduce;
+mod resample;
 pub(crate) mod simd;
+mod skinny;
+mod stage;
 mod strided;
+mod sweep;
 pub(crate) mod threads;
 pub(crate) mod tile;
 mod vector;
 
+use self::layers::{attention, norm, recurrent, softmax};
 use crate::backend::{Backend, Convolution, ConvolutionPart, Fused, Reduction, Scan, Scatter};
 use crate::expr::{Kernel, Operand};
 use crate::{Device, DeviceInfo, Result, Storage, Tensor};
@@ -110,12 +120,12 @@ impl Backend for Cpu {
         lines::scan(op, input, dim, output)
     }
 
-    fn matmul(&self, left: &Tensor, right: &Tensor, accumulate: bool, output: &Tensor) -> Result<()> {
-        with_lane!(output.dtype(), L => matmul::matmul::<L>(left, right, accumulate, output))
+    fn matmul(&self, left: &Tensor, right: &Tensor, bias: Option<&Tensor>, output: &Tensor) -> Result<()> {
+        with_lane!(output.dtype(), L => matmul::matmul::<L>(left, right, bias, output))
     }
 
-    fn convolve(&self, convolution: &Convolution, unknown: ConvolutionPart, parts: [&Tensor; 3]) -> Result<()> {
-        with_lane!(parts[0].dtype(), L => convolve::convolve::<L>(convolution, unknown, parts))
+    fn convolve(&self, convolution: &Convolution, unknown: ConvolutionPart, parts: [&Tensor; 3], bias: Option<&Tensor>) -> Result<()> {
+        convolve::convolve(convolution, unknown, parts, bias)
     }
 
     fn gather(&self, input: &Tensor, dim: usize, index: &Tensor, output: &Tensor) -> Result<()> {
@@ -132,8 +142,26 @@ impl Backend for Cpu {
 
     fn fused(&self, op: Fused) -> Result<bool> {
         match op {
-            Fused::Softmax { log, input, dim, output } => lines::softmax(log, input, dim, output)?,
+            Fused::Softmax { log, input, dim, output } => softmax::forward(log, input, dim, output)?,
+            Fused::SoftmaxGradient { log, output, dim, grad, result } => {
+                softmax::backward(log, output, dim, grad, result)?;
+            }
+            Fused::Likelihood { input, labels, output } => return softmax::likelihood(input, labels, output),
+            Fused::LikelihoodGradient { input, labels, grad, result } => {
+                softmax::likelihood_gradient(input, labels, grad, result)?;
+            }
+            Fused::Norm { norm, bias, output } => norm::forward(norm, bias, output)?,
+            Fused::NormGradient { norm, grad, results } => norm::backward(norm, grad, results)?,
+            Fused::Attention(heads) => return attention::forward(heads),
+            Fused::AttentionGradient { heads, grad, results } => return attention::backward(heads, grad, results),
+            Fused::Recurrence { steps, inputs, bias, output } => recurrent::forward(steps, inputs, bias, output)?,
+            Fused::RecurrenceGradient { steps, grad, results } => recurrent::backward(steps, grad, results)?,
             Fused::WindowMaxima { input, windows, output } => network::window_maxima(input, windows, output)?,
+            Fused::MaxPool { input, size, geometry, windows, outputs } => {
+                return pooling::max_pool(input, size, geometry, windows, outputs);
+            }
+            Fused::Unpool { values, positions, output } => pooling::unpool(values, positions, output)?,
+            Fused::Resample { input, dim, blend, output } => resample::resample(input, dim, blend, output)?,
             Fused::DropoutMask { mask, output } => network::dropout_mask(mask, output)?,
         }
         Ok(true)

@@ -14,6 +14,11 @@ impl DropoutMask {
         Self { keys: [seed as u32, (seed >> 32) as u32], threshold: (p * f64::from(1 << Self::BITS)).round() as u32 }
     }
 
+    /// A mask with one seed from the global stream, and the factor of the elements that it keeps.
+    pub(super) fn draw(p: f64) -> (Self, f64) {
+        (Self::new(with_global_generator(|stream| stream.next_u64()), p), if p < 1.0 { 1.0 / (1.0 - p) } else { 0.0 })
+    }
+
     /// Whether the element at this row-major position is kept.
     #[inline(always)]
     pub fn keeps(&self, position: u32) -> bool {
@@ -53,12 +58,14 @@ impl Tensor {
             return Ok(self.clone());
         }
         self.require_float("dropout")?;
+        self.thinned(DropoutMask::draw(p))
+    }
+
+    pub(super) fn thinned(&self, (mask, scale): (DropoutMask, f64)) -> Result<Tensor> {
         let mut kept = Tensor::uninit(self.shape(), DType::Bool, self.device())?;
-        let mask = DropoutMask::new(with_global_generator(|stream| stream.next_u64()), p);
-        if !self.device().backend()?.fused(Fused::DropoutMask { mask, output: &kept })? {
+        if !self.ran(Fused::DropoutMask { mask, output: &kept })? {
             kept = mask.composed(self.shape(), self.device())?;
         }
-        let scale = if p < 1.0 { 1.0 / (1.0 - p) } else { 0.0 };
         let operands = [self.into(), (&kept).into(), scale.into()];
         program!("dropout", |x, kept, scale| x * (kept.to(x.dtype()) * scale)).with(|apply| apply.run(&operands))
     }

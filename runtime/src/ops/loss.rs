@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use super::dropout::check_probability;
 use super::linalg::check_alike;
-use crate::backend::common_device;
+use crate::autograd::Recorder;
+use crate::backend::{Fused, common_device};
 use crate::{DType, Dims, Error, ErrorKind, Result, Tensor};
 
 /// PyTorch's `reduction` argument.
@@ -67,7 +68,11 @@ impl Tensor {
         }
         let labels = self.checked_labels(OP, target, options.weight)?;
         let wide = self.to_dtype(self.dtype().widened())?;
-        wide.log_softmax(self.class_dim() as i64)?.loss_on_labels(OP, &labels, options)?.to_dtype(self.dtype())
+        let losses = match options.label_smoothing > 0.0 {
+            true => wide.log_softmax(self.class_dim() as i64)?.loss_on_labels(OP, &labels, options, Self::at_labels)?,
+            false => wide.loss_on_labels(OP, &labels, options, Self::log_softmax_at_labels)?,
+        };
+        losses.to_dtype(self.dtype())
     }
 
     /// From log-probabilities of shape `[classes]` or `[batch, classes, …]`, and class indices.
@@ -82,7 +87,9 @@ impl Tensor {
         self.check_scores(OP, target, weight)?;
         let labels = self.checked_labels(OP, target, weight)?;
         let options = CrossEntropy { weight, ignore_index, reduction, label_smoothing: 0.0 };
-        self.to_dtype(self.dtype().widened())?.loss_on_labels(OP, &labels, options)?.to_dtype(self.dtype())
+        self.to_dtype(self.dtype().widened())?
+            .loss_on_labels(OP, &labels, options, Self::at_labels)?
+            .to_dtype(self.dtype())
     }
 
     fn class_dim(&self) -> usize {
@@ -138,12 +145,46 @@ impl Tensor {
         options.reduction.apply(self.mul(&target)?.weighted(options.weight)?.sum(&[dim as i64], false)?)
     }
 
-    /// The negative log-likelihood of checked labels under these log-probabilities.
-    fn loss_on_labels(&self, op: &str, labels: &Tensor, options: CrossEntropy) -> Result<Tensor> {
+    fn at_labels(&self, labels: &Tensor) -> Result<Tensor> {
+        self.gather(self.class_dim() as i64, labels)
+    }
+
+    /// `log_softmax` and then `at_labels`, with no tensor of log-probabilities in either direction.
+    fn log_softmax_at_labels(&self, labels: &Tensor) -> Result<Tensor> {
+        let dim = self.class_dim() as i64;
+        let rows = |tensor: &Tensor| if self.ndim() > 2 { tensor.transpose(dim, -1) } else { Ok(tensor.clone()) };
+        let (input, picks) = (rows(self)?.contiguous()?, rows(labels)?.contiguous()?);
+        let output = input.fresh(picks.shape())?;
+        if input.numel() == 0 || !input.ran(Fused::Likelihood { input: &input, labels: &picks, output: &output })? {
+            return self.log_softmax(dim)?.at_labels(labels);
+        }
+        if let Some(mut node) = Recorder::start("cross_entropy", &[&input]) {
+            node.keep(&input).save(&picks);
+            node.finish(&output, |cx| {
+                let (input, labels, grad) = (&cx.saved(0)?, &cx.saved(1)?, &cx.grad().contiguous()?);
+                let result = input.fresh(input.shape())?;
+                if input.ran_unrecorded(Fused::LikelihoodGradient { input, labels, grad, result: &result })? {
+                    return cx.give(0, || Ok(result));
+                }
+                cx.give_composed(std::slice::from_ref(input), |it| Ok(vec![it[0].log_softmax(-1)?.gather(-1, labels)?]))
+            });
+        }
+        rows(&output)
+    }
+
+    /// The negative log-likelihood of checked labels, whose log-probabilities `pick` finds. For smoothing, this tensor
+    /// must hold those of all classes.
+    fn loss_on_labels(
+        &self,
+        op: &str,
+        labels: &Tensor,
+        options: CrossEntropy,
+        pick: fn(&Tensor, &Tensor) -> Result<Tensor>,
+    ) -> Result<Tensor> {
         let (dim, smoothing) = (self.class_dim() as i64, options.label_smoothing);
         let (classes, counts) = (self.shape()[self.class_dim()], labels.ne(options.ignore_index)?);
         let labels = counts.choose(labels, 0)?;
-        let mut likelihood = self.gather(dim, &labels).map_err(|error| match error.kind {
+        let mut likelihood = pick(self, &labels).map_err(|error| match error.kind {
             ErrorKind::Index => error!(Index, "{op}: a target is not one of the {classes} classes: {error}")
                 .with_help("class indices start at 0, so the input needs one more class than the largest of them"),
             _ => error,

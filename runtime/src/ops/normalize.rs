@@ -1,7 +1,8 @@
 //! Normalisation. Statistics are taken in at least single precision, and the variance of the centred values.
 
-use crate::backend::common_device;
-use crate::{DType, Dims, Operand, Result, Tensor, no_grad, shape};
+use crate::autograd::{Backward, Recorder, is_recorded};
+use crate::backend::{Fused, Norm, NormSets, common_device};
+use crate::{DType, Operand, Result, Tensor, no_grad, shape};
 
 /// The scale and shift that follow a normalisation, and the number that is added to the variance.
 #[derive(Clone, Copy)]
@@ -19,21 +20,8 @@ pub struct RunningStatistics<'a> {
     pub momentum: f64,
 }
 
-/// An input's deviations from a mean, with that mean and the variance, which broadcast against them.
-struct Moments {
-    centred: Tensor,
-    mean: Tensor,
-    variance: Tensor,
-}
-
-impl Moments {
-    fn of(input: &Tensor, dims: &[i64]) -> Result<Self> {
-        let wide = input.to_dtype(input.dtype().widened())?;
-        let mean = wide.mean(dims, true)?;
-        let centred = wide.sub(&mean)?;
-        Ok(Self { variance: centred.square()?.mean(dims, true)?, centred, mean })
-    }
-}
+/// A normalised tensor, and the `[sets, 2]` means and variances that it was normalised by.
+type Normalised = (Tensor, Tensor);
 
 impl Affine<'_> {
     fn check(&self, op: &str, input: &Tensor, shape: &[usize]) -> Result<()> {
@@ -42,9 +30,84 @@ impl Affine<'_> {
         input.check_companion(op, "bias", self.bias, shape)
     }
 
+    /// Normalises a checked input, seen in the `shape` that its sets have. `known` statistics replace its own.
+    fn normalise(
+        &self,
+        op: &'static str,
+        (input, shape): (&Tensor, &[usize]),
+        sets: NormSets,
+        known: Option<&Tensor>,
+    ) -> Result<Normalised> {
+        let prepare = |tensor: &Tensor, shape: &[usize]| {
+            let wide = tensor.to_dtype(input.dtype().widened())?.contiguous()?;
+            if wide.shape() == shape { Ok(wide) } else { wide.with_shape(shape) }
+        };
+        let [weight, bias] = [self.weight, self.bias].map(|it| it.map(|it| prepare(it, &shape[1..2])).transpose());
+        let (wide, weight, bias) = (prepare(input, shape)?, weight?, bias?);
+        let affine = Affine { weight: weight.as_ref(), bias: bias.as_ref(), eps: self.eps };
+        let fused = affine.fused(op, &wide, sets, known)?;
+        let (output, statistics) = fused.map_or_else(|| affine.composed(&wide, sets, known), Ok)?;
+        let output = output.to_dtype(input.dtype())?;
+        Ok((if shape == input.shape() { output } else { output.into_shape(input.shape())? }, statistics))
+    }
+
+    fn fused(
+        &self,
+        op: &'static str,
+        input: &Tensor,
+        sets: NormSets,
+        known: Option<&Tensor>,
+    ) -> Result<Option<Normalised>> {
+        let (operands, eps) = ([Some(input), self.weight, self.bias], self.eps);
+        let is_recorded = is_recorded(operands.into_iter().flatten());
+        if input.numel() == 0 || known.is_some() && is_recorded {
+            return Ok(None);
+        }
+        let count = match sets {
+            NormSets::Rows { .. } => input.shape()[0],
+            NormSets::Groups(groups) => input.shape()[0] * groups,
+            NormSets::Features { .. } => input.shape()[1],
+        };
+        let statistics = known.map_or_else(|| input.fresh(&[count, 2]), Tensor::contiguous)?;
+        let (norm, output) =
+            (Norm { sets, input, weight: self.weight, eps, statistics: &statistics }, input.fresh(input.shape())?);
+        if !input.ran(Fused::Norm { norm, bias: self.bias, output: &output })? {
+            return Ok(None);
+        }
+        if is_recorded {
+            let mut node = Recorder::new(op, operands.into_iter());
+            node.keep(input).save(&statistics);
+            let is_weighted = self.weight.map(|weight| node.save(weight)).is_some();
+            node.finish(&output, move |cx| give_gradients(cx, sets, eps, is_weighted));
+        }
+        Ok(Some((output, statistics)))
+    }
+
+    /// What the fused kernels must agree with, for operands as [`Norm`] describes them.
+    pub fn composed(&self, input: &Tensor, sets: NormSets, known: Option<&Tensor>) -> Result<Normalised> {
+        let (shape, features) = (input.shape(), input.size(1)?);
+        let (grouped, dims, upright): (_, &[i64], &[usize]) = match sets {
+            NormSets::Rows { .. } => (input.clone(), &[1], &[features]),
+            NormSets::Features { .. } => (input.clone(), &[0, 2], &[features, 1]),
+            NormSets::Groups(groups) => {
+                let (groups, members) = (groups.min(features), features / groups);
+                (input.with_shape(&[shape[0], groups, members, shape[2]])?, &[2, 3], &[groups, members, 1])
+            }
+        };
+        let mean = match known {
+            Some(known) => known.narrow(1, 0, 1)?,
+            None if sets == (NormSets::Rows { centred: false }) => Tensor::zeros(&[shape[0], 1], input.options())?,
+            None => grouped.mean(dims, true)?,
+        };
+        let centred = grouped.sub(&mean)?;
+        let variance = known.map_or_else(|| centred.square()?.mean(dims, true), |known| known.narrow(1, 1, 1))?;
+        let statistics = Tensor::stack(&[mean.detach().flatten(0, -1)?, variance.detach().flatten(0, -1)?], 1)?;
+        Ok((self.apply(&centred, &variance, upright)?.into_shape(shape)?, statistics))
+    }
+
     /// `centred / sqrt(variance + eps) * weight + bias`, with the weight and the bias seen in `shape`.
     fn apply(&self, centred: &Tensor, variance: &Tensor, shape: &[usize]) -> Result<Tensor> {
-        let prepare = |tensor: &Tensor| tensor.to_dtype(centred.dtype())?.with_shape(shape);
+        let prepare = |tensor: &Tensor| tensor.with_shape(shape);
         let (weight, bias) = (self.weight.map(prepare).transpose()?, self.bias.map(prepare).transpose()?);
         let mut scale = variance.add(self.eps)?.rsqrt()?;
         let mut weight = weight.as_ref().map_or(1.into(), Operand::Tensor);
@@ -57,6 +120,27 @@ impl Affine<'_> {
         let operands = [centred.into(), (&scale).into(), weight, bias.as_ref().map_or(0.into(), Operand::Tensor)];
         program!("a normalisation", |x, scale, weight, bias| x * scale * weight + bias).with(|it| it.run(&operands))
     }
+}
+
+fn give_gradients(cx: &Backward, sets: NormSets, eps: f64, is_weighted: bool) -> Result<()> {
+    let (input, weight) = (cx.saved(0)?, is_weighted.then(|| cx.saved(2)).transpose()?);
+    let norm = Norm { sets, input: &input, weight: weight.as_ref(), eps, statistics: &cx.saved(1)? };
+    let (of_input, of_affine) = (input.fresh(input.shape())?, input.fresh(&[2, input.shape()[1]])?);
+    if input.ran_unrecorded(Fused::NormGradient {
+        norm,
+        grad: &cx.grad().contiguous()?,
+        results: [&of_input, &of_affine],
+    })? {
+        cx.give(0, || Ok(of_input))?;
+        cx.give(1, || of_affine.select(0, 0))?;
+        return cx.give(2, || of_affine.select(0, 1));
+    }
+    // No gradient depends on the value of the bias.
+    let ones = Tensor::ones(&input.shape()[1..2], input.options())?;
+    cx.give_composed(&[input, weight.unwrap_or_else(|| ones.clone()), ones], |operands| {
+        let affine = Affine { weight: Some(&operands[1]), bias: Some(&operands[2]), eps };
+        Ok(vec![affine.composed(&operands[0], sets, None)?.0])
+    })
 }
 
 impl RunningStatistics<'_> {
@@ -74,11 +158,11 @@ impl RunningStatistics<'_> {
     }
 
     /// Moves toward a batch's mean and its unbiased variance, over `count` values for each channel.
-    fn update(&self, batch: &Moments, count: usize) -> Result<()> {
+    fn update(&self, batch: &Tensor, count: usize) -> Result<()> {
         let blend = program!("batch_norm", |old, new, kept, share| old.to(new.dtype()) * kept + new * share);
         let unbiased = self.momentum * count as f64 / (count - 1) as f64;
-        for (old, new, share) in [(self.mean, &batch.mean, self.momentum), (self.variance, &batch.variance, unbiased)] {
-            let new = new.with_shape(old.shape())?;
+        for (old, column, share) in [(self.mean, 0, self.momentum), (self.variance, 1, unbiased)] {
+            let new = batch.select(1, column)?;
             let operands = [old.into(), (&new).into(), (1.0 - self.momentum).into(), share.into()];
             blend.with(|blend| blend.run_into(&operands, std::slice::from_ref(old)))?;
         }
@@ -95,22 +179,21 @@ impl Tensor {
     }
 
     pub fn layer_norm(&self, normalized_shape: &[i64], affine: Affine) -> Result<Tensor> {
-        let (dims, shape) = self.last_dims("layer_norm", normalized_shape)?;
+        let (rows, shape) = self.last_dims("layer_norm", normalized_shape)?;
         affine.check("layer_norm", self, shape)?;
-        let moments = Moments::of(self, &dims)?;
-        affine.apply(&moments.centred, &moments.variance, shape)?.to_dtype(self.dtype())
+        Ok(affine.normalise("layer_norm", (self, &rows), NormSets::Rows { centred: true }, None)?.0)
     }
 
     /// Without `eps`, the machine epsilon of the precision in which it is computed.
     pub fn rms_norm(&self, normalized_shape: &[i64], weight: Option<&Tensor>, eps: Option<f64>) -> Result<Tensor> {
-        let (dims, shape) = self.last_dims("rms_norm", normalized_shape)?;
+        let (rows, shape) = self.last_dims("rms_norm", normalized_shape)?;
         self.require_float("rms_norm")?;
         let wide = self.to_dtype(self.dtype().widened())?;
         let weight = weight.map(|weight| weight.to_dtype(wide.dtype())).transpose()?;
         let epsilon = if self.dtype() == DType::Float64 { f64::EPSILON } else { f32::EPSILON.into() };
         let affine = Affine { weight: weight.as_ref(), bias: None, eps: eps.unwrap_or(epsilon) };
         affine.check("rms_norm", &wide, shape)?;
-        affine.apply(&wide, &wide.square()?.mean(&dims, true)?, shape)?.to_dtype(self.dtype())
+        affine.normalise("rms_norm", (&wide, &rows), NormSets::Rows { centred: false }, None)?.0.to_dtype(self.dtype())
     }
 
     pub fn group_norm(&self, num_groups: i64, affine: Affine) -> Result<Tensor> {
@@ -121,10 +204,7 @@ impl Tensor {
         let divides = channels.is_multiple_of(groups);
         ensure!(divides, Shape, "{OP}: the {channels} channels of shape {shape:?} do not divide into {groups} groups");
         affine.check(OP, self, &[channels])?;
-        let (groups, members) = (groups.min(channels), channels / groups);
-        let moments = Moments::of(&self.with_shape(&[batch, groups, members, area])?, &[2, 3])?;
-        let output = affine.apply(&moments.centred, &moments.variance, &[groups, members, 1])?;
-        output.to_dtype(self.dtype())?.with_shape(shape)
+        Ok(affine.normalise(OP, (self, &[batch, channels, area]), NormSets::Groups(groups), None)?.0)
     }
 
     /// In training, uses the batch's own statistics and updates the `running` ones; otherwise uses those.
@@ -134,22 +214,20 @@ impl Tensor {
         ensure!(eps > 0.0 || eps == 0.0 && !training, Value, "{OP}: eps must be positive, not {eps}");
         affine.check(OP, self, &[channels])?;
         running.map_or(Ok(()), |running| running.check(OP, self, training))?;
-        let upright: Dims = (1..self.ndim()).map(|dim| if dim == 1 { channels } else { 1 }).collect();
+        let (planes, sets) = ([batch, channels, area], NormSets::Features { known: !training });
         if !training {
             let running = running.ok_or_else(|| error!(Value, "{OP} needs running statistics when not training"))?;
             let wide = |tensor: &Tensor| tensor.to_dtype(self.dtype().widened());
-            let centred = wide(self)?.sub(&running.mean.with_shape(&upright)?)?;
-            let variance = wide(running.variance)?.with_shape(&upright)?;
-            return affine.apply(&centred, &variance, &upright)?.to_dtype(self.dtype());
+            let known = Tensor::stack(&[wide(&running.mean.detach())?, wide(&running.variance.detach())?], 1)?;
+            return Ok(affine.normalise(OP, (self, &planes), sets, Some(&known))?.0);
         }
         if batch * area == 1 {
             return Err(error!(Shape, "{OP}: training needs several values for each channel, not shape {shape:?}")
                 .with_help("call `nn.eval(model)` before predicting, or batch with `drop_last: true`"));
         }
-        let moments = Moments::of(self, &(0..self.ndim() as i64).filter(|&dim| dim != 1).collect::<Vec<_>>())?;
-        let output = affine.apply(&moments.centred, &moments.variance, &upright)?.to_dtype(self.dtype())?;
+        let (output, statistics) = affine.normalise(OP, (self, &planes), sets, None)?;
         if let Some(running) = running.filter(|_| self.numel() > 0) {
-            no_grad(|| running.update(&moments, batch * area))?;
+            no_grad(|| running.update(&statistics, batch * area))?;
         }
         Ok(output)
     }
@@ -161,15 +239,16 @@ impl Tensor {
         }
     }
 
-    /// The last dimensions, which must have these sizes, and those sizes.
-    fn last_dims(&self, op: &str, sizes: &[i64]) -> Result<(Vec<i64>, &[usize])> {
+    /// Checks the sizes of the last dimensions. Gives this shape as rows of them, and those sizes.
+    fn last_dims(&self, op: &str, sizes: &[i64]) -> Result<([usize; 2], &[usize])> {
         ensure!(!sizes.is_empty(), Shape, "{op}: normalized_shape needs at least one size");
         let (shape, wanted) = (self.shape(), shape::sizes(op, sizes)?);
         if !shape.ends_with(&wanted) {
             return Err(error!(Shape, "{op}: an input of shape {shape:?} does not end in {sizes:?}")
                 .with_help("the normalised dimensions must come last: move them there with `transpose` or `permute`"));
         }
-        Ok(((-(sizes.len() as i64)..0).collect(), &shape[shape.len() - sizes.len()..]))
+        let (leading, last) = shape.split_at(shape.len() - sizes.len());
+        Ok(([leading, last].map(|sizes| sizes.iter().product()), last))
     }
 
     /// Checks a tensor of one value for each feature. It may be `Float32` for an input in half precision.

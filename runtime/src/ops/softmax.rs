@@ -16,15 +16,20 @@ impl Tensor {
     fn normalized(&self, op: &'static str, log: bool, dim: i64) -> Result<Tensor> {
         self.require_float(op)?;
         let along = self.loose_dim(op, dim)?;
-        let output = Tensor::uninit(self.shape(), self.dtype(), self.device())?;
+        let output = self.fresh(self.shape())?;
         let fused = Fused::Softmax { log, input: self, dim: along, output: &output };
-        if self.numel() > 0 && (self.ndim() == 0 || !self.device().backend()?.fused(fused)?) {
+        if self.numel() > 0 && (self.ndim() == 0 || !self.ran(fused)?) {
             return self.composed_softmax(log, dim);
         }
         if let Some(mut node) = Recorder::start(op, &[self]) {
             node.save_output(0, &output, false);
             node.finish(&output, move |cx| {
                 let (grad, y) = (cx.grad(), cx.saved(0)?);
+                let result = y.fresh(y.shape())?;
+                let fused = Fused::SoftmaxGradient { log, output: &y, dim: along, grad, result: &result };
+                if y.numel() > 0 && y.ran_unrecorded(fused)? {
+                    return cx.give(0, || Ok(result));
+                }
                 let (rule, total) = match log {
                     true => (program!("log_softmax", |grad, y, total| grad - y.exp() * total), grad.sum(&[dim], true)?),
                     false => {

@@ -4,6 +4,13 @@ use crate::autograd::Recorder;
 use crate::shape::{self, Dims};
 use crate::{Result, Tensor};
 
+/// Zeros laid out as a permuted tensor is, so that undoing the permutation makes them contiguous.
+fn zeros_in_order(shape: &[usize], order: Option<&[usize]>, like: &Tensor) -> Result<Tensor> {
+    let Some(order) = order else { return Tensor::zeros(shape, like.options()) };
+    let sizes: Dims = order.iter().map(|&dim| shape[dim]).collect();
+    Ok(Tensor::zeros(&sizes, like.options())?.permuted(shape::inverse(order)).detach())
+}
+
 impl Tensor {
     /// Another layout of this storage, with no tie to this tensor's history.
     pub(crate) fn alias(&self, shape: &[usize], strides: Option<&[usize]>, offset: usize) -> Tensor {
@@ -18,16 +25,37 @@ impl Tensor {
         (shape, strides, skip): (&[usize], &[usize], usize),
         undo: impl Fn(&Tensor, &[usize]) -> Result<Tensor> + 'static,
     ) -> Tensor {
-        let view = self.alias(shape, Some(strides), self.offset() + skip);
-        view.become_view_of(self);
-        if let Some(node) = Recorder::start(op, &[self]).filter(|_| !view.header().untracked_view.get()) {
+        let (view, node) = self.start_view(op, (shape, strides, skip));
+        if let Some(node) = node {
             node.finish(&view, move |cx| cx.give(0, || undo(cx.grad(), cx.shape(0))));
         }
         view
     }
 
+    /// A view, and its node if it needs one.
+    #[inline(always)]
+    fn start_view(
+        &self,
+        op: &'static str,
+        (shape, strides, skip): (&[usize], &[usize], usize),
+    ) -> (Tensor, Option<Recorder>) {
+        let view = self.alias(shape, Some(strides), self.offset() + skip);
+        view.become_view_of(self);
+        let node = Recorder::start(op, &[self]).filter(|_| !view.header().untracked_view.get());
+        (view, node)
+    }
+
+    /// The dimensions from the longest stride to the shortest. An expanded one keeps its place.
+    pub(crate) fn memory_order(&self) -> Dims {
+        let is_stored = |dim: &usize| self.strides()[*dim] > 0;
+        let mut stored: Dims = (0..self.ndim()).filter(is_stored).collect();
+        stored.sort_by_key(|&dim| self.strides()[dim]);
+        (0..self.ndim()).map(|dim| if is_stored(&dim) { stored.pop().unwrap_or(dim) } else { dim }).collect()
+    }
+
+    #[inline(always)]
     fn layout(&self) -> (Dims, Dims) {
-        (Dims::from_slice(self.shape()), Dims::from_slice(self.strides()))
+        (shape::dims(self.shape()), shape::dims(self.strides()))
     }
 
     /// Works out a size of -1.
@@ -181,11 +209,23 @@ impl Tensor {
     /// `count` elements along `dim`, `step` apart from `start`, all of which exist. `drop` removes the dimension.
     pub(crate) fn part(&self, dim: usize, (start, count, step): (usize, usize, usize), drop: bool) -> Tensor {
         let (shape, strides, skip) = self.part_layout(dim, (start, count, step), drop);
-        self.derive_view("slice", (&shape, &strides, skip), move |grad, shape| {
-            let whole = Tensor::zeros(shape, grad.options())?;
-            whole.part(dim, (start, count, step), drop).copy_(grad)?;
-            Ok(whole)
-        })
+        let (view, node) = self.start_view("slice", (&shape, &strides, skip));
+        if let Some(node) = node {
+            let order = (!self.is_contiguous()).then(|| self.memory_order());
+            node.finish(&view, move |cx| {
+                let part = |whole: &Tensor| whole.part(dim, (start, count, step), drop);
+                // The parts of one tensor share one gradient, so each costs only its own size.
+                if let Some(whole) = cx.sum_so_far(0) {
+                    return part(&whole).add_(cx.grad());
+                }
+                cx.give(0, || {
+                    let whole = zeros_in_order(cx.shape(0), order.as_deref(), cx.grad())?;
+                    part(&whole).copy_(cx.grad())?;
+                    Ok(whole)
+                })
+            });
+        }
+        view
     }
 
     /// The elements whose position along `dim2` is that along `dim1` plus `offset`, as a new last dimension.

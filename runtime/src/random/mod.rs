@@ -9,6 +9,8 @@ use std::f64::consts::TAU;
 pub use generator::Generator;
 
 use crate::autograd::{Recorder, is_recorded};
+use crate::cpu::math::Real;
+use crate::cpu::simd::vectorized;
 use crate::{Category, DType, Dims, Element, Operand, Options, Result, Scalar, Tensor, no_grad, profile, shape};
 
 thread_local! {
@@ -120,10 +122,23 @@ impl Generator {
         let values = match dtype {
             DType::Float16 => fill(shape, low, high, || half::f16::from_f32(single())),
             DType::BFloat16 => fill(shape, low, high, || half::bf16::from_f32(single())),
-            DType::Float32 => fill(shape, low, high, single),
+            DType::Float32 => Tensor::build(shape, |values| self.fill_uniformly(values, low as f32, high as f32)),
             _ => fill(shape, low, high, || self.next_f64().mul_add(high - low, low)),
         };
         values?.to_device(device)
+    }
+
+    fn fill_uniformly(&mut self, values: &mut [f32], low: f32, high: f32) {
+        self.fill_f32(values);
+        vectorized(
+            #[inline(always)]
+            move || {
+                for value in values {
+                    let scaled = value.mul_add(high - low, low);
+                    *value = if scaled == high { low } else { scaled };
+                }
+            },
+        );
     }
 
     fn gaussian(
@@ -139,17 +154,18 @@ impl Generator {
         let values = if !in_blocks || Tensor::bytes_for(shape, DType::UInt8)? < BLOCK {
             Tensor::build(shape, |values| values.fill_with(|| self.next_normal() * std + mean))
         } else if dtype == DType::Float64 {
-            let pair = |u: f64, v: f64| {
-                let (radius, (sin, cos)) = ((-2.0 * (1.0 - u).ln()).sqrt(), (TAU * v).sin_cos());
-                [cos, sin].map(|side| (radius * side).mul_add(std, mean))
+            let transform = |[us, vs]: [&mut [f64]; 2]| {
+                for (u, v) in us.iter_mut().zip(vs) {
+                    let (radius, (sin, cos)) = ((-2.0 * (1.0 - *u).ln()).sqrt(), (TAU * *v).sin_cos());
+                    [*u, *v] = [cos, sin].map(|side| (radius * side).mul_add(std, mean));
+                }
             };
-            Tensor::build(shape, |values| normal_blocks(values, true, || self.next_f64(), pair))
+            let draw = |values: &mut [f64]| values.fill_with(|| self.next_f64());
+            Tensor::build(shape, |values| normal_blocks(values, true, draw, transform))
         } else {
-            let pair = |u: f32, v: f32| {
-                let (radius, (sin, cos)) = ((-2.0 * (1.0 - u).ln()).sqrt(), (TAU as f32 * v).sin_cos());
-                [cos, sin].map(|side| (radius * side).mul_add(std as f32, mean as f32))
-            };
-            Tensor::build(shape, |values| normal_blocks(values, dtype == DType::Float32, || self.next_f32(), pair))
+            let transform = |halves: [&mut [f32]; 2]| normal_singles(halves, mean as f32, std as f32);
+            let draw = |values: &mut [f32]| self.fill_f32(values);
+            Tensor::build(shape, |values| normal_blocks(values, dtype == DType::Float32, draw, transform))
         };
         values?.to(device, dtype)
     }
@@ -157,25 +173,44 @@ impl Generator {
 
 /// Box and Muller's method on the two halves of each block. A ragged end is covered by one more, freshly drawn, block;
 /// except in half precision, PyTorch first draws numbers for that end and throws them away.
-fn normal_blocks<T: Copy>(
+fn normal_blocks<T: Element>(
     values: &mut [T],
     wastes_end: bool,
-    mut draw: impl FnMut() -> T,
-    pair: impl Fn(T, T) -> [T; 2],
+    mut draw: impl FnMut(&mut [T]),
+    transform: impl Fn([&mut [T]; 2]),
 ) {
-    let transform = |block: &mut [T]| {
-        for at in 0..BLOCK / 2 {
-            [block[at], block[at + BLOCK / 2]] = pair(block[at], block[at + BLOCK / 2]);
-        }
+    const BATCH: usize = 32;
+    let [mut firsts, mut seconds] = [[[T::default(); BLOCK / 2]; BATCH]; 2];
+    // The halves of many blocks are laid side by side, to fill the vectors.
+    let mut fill = |values: &mut [T], draw: &mut dyn FnMut(&mut [T])| {
+        draw(values);
+        let (halves, _) = values.as_chunks_mut::<{ BLOCK / 2 }>();
+        let (blocks, _) = halves.as_chunks_mut::<2>();
+        blocks.iter().enumerate().for_each(|(at, block)| [firsts[at], seconds[at]] = *block);
+        transform([firsts[..blocks.len()].as_flattened_mut(), seconds[..blocks.len()].as_flattened_mut()]);
+        blocks.iter_mut().enumerate().for_each(|(at, block)| *block = [firsts[at], seconds[at]]);
     };
-    let drawn = values.len() - if wastes_end { 0 } else { values.len() % BLOCK };
-    values[..drawn].fill_with(&mut draw);
-    values.chunks_exact_mut(BLOCK).for_each(transform);
-    if !values.len().is_multiple_of(BLOCK) {
-        let last = values.len() - BLOCK;
-        values[last..].fill_with(draw);
-        transform(&mut values[last..]);
+    let (count, whole) = (values.len(), values.len() - values.len() % BLOCK);
+    values[..whole].chunks_mut(BATCH * BLOCK).for_each(|batch| fill(batch, &mut draw));
+    if whole < count {
+        draw(&mut values[whole..if wastes_end { count } else { whole }]);
+        fill(&mut values[count - BLOCK..], &mut draw);
     }
+}
+
+/// Turns pairs of uniform samples into normal ones. Each function is computed in `f64`, and so rounds correctly.
+fn normal_singles([us, vs]: [&mut [f32]; 2], mean: f32, std: f32) {
+    vectorized(
+        #[inline(always)]
+        move || {
+            for (u, v) in us.iter_mut().zip(vs) {
+                let radius = (-2.0 * f64::from(1.0 - *u).simd_log() as f32).sqrt();
+                let angle = f64::from(TAU as f32 * *v);
+                *u = (radius * angle.simd_wave(1) as f32).mul_add(std, mean);
+                *v = (radius * angle.simd_wave(0) as f32).mul_add(std, mean);
+            }
+        },
+    );
 }
 
 impl Tensor {
@@ -214,13 +249,5 @@ impl Tensor {
         let sizes: Dims = order.iter().map(|&dim| self.shape()[dim]).collect();
         let in_order = order.iter().filter(|&&dim| self.shape()[dim] > 1).is_sorted();
         Ok(draw(&sizes, in_order)?.permuted(shape::inverse(&order)).contiguous()?.detach())
-    }
-
-    /// The dimensions from the longest stride to the shortest. An expanded one keeps its place.
-    fn memory_order(&self) -> Dims {
-        let is_stored = |dim: &usize| self.strides()[*dim] > 0;
-        let mut stored: Dims = (0..self.ndim()).filter(is_stored).collect();
-        stored.sort_by_key(|&dim| self.strides()[dim]);
-        (0..self.ndim()).map(|dim| if is_stored(&dim) { stored.pop().unwrap_or(dim) } else { dim }).collect()
     }
 }

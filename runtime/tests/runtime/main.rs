@@ -3,10 +3,12 @@
 mod elementwise;
 mod gradients;
 mod kernels;
+mod layers;
 mod network;
 mod profile;
 mod random;
 mod tensors;
+mod windows;
 
 use aner_runtime::{DType, ErrorKind, Generator, Result, Tensor};
 

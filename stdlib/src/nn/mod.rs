@@ -21,6 +21,7 @@ mod pooling;
 mod profile;
 mod queries;
 mod random;
+mod recurrent;
 mod reductions;
 mod selection;
 mod sequences;
