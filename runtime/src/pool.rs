@@ -2,6 +2,8 @@
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
+use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
 
 /// Every block starts on a cache line, which also suits the widest vectors.
@@ -96,6 +98,7 @@ impl Pool {
             self.trim(0);
             ask()
         })?;
+        ask_for_huge_pages(block, bytes);
         self.held_bytes.set(self.held_bytes.get() + bytes);
         self.peak_busy_bytes.set(self.peak_busy_bytes.get().max(self.held_bytes.get() - self.idle_bytes.get()));
         Some(block)
@@ -122,6 +125,21 @@ impl Pool {
         unsafe { alloc::dealloc(block.as_ptr(), Layout::from_size_align_unchecked(bytes, ALIGN)) };
     }
 }
+
+/// A huge page costs one fault and one entry of the TLB, where small ones cost 512.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(block: NonNull<u8>, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if bytes >= 2 * HUGE_PAGE {
+        let skipped = block.align_offset(HUGE_PAGE);
+        let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range lies within the block, and the advice changes none of its contents.
+        unsafe { libc::madvise(block.add(skipped).as_ptr().cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: NonNull<u8>, _: usize) {}
 
 #[inline(always)]
 fn pool<'a>() -> &'a Pool {
@@ -157,6 +175,65 @@ pub(crate) unsafe fn release(block: NonNull<u8>, bytes: usize) {
             pool().push(block, class_of(bytes));
         } else {
             pool().release_large(block, bytes);
+        }
+    }
+}
+
+/// A `Box` in this thread's pool.
+pub(crate) struct Pooled<T: ?Sized>(NonNull<T>);
+
+impl<T> Pooled<T> {
+    /// The value is made after its block, so that it can be made in place.
+    #[inline(always)]
+    pub(crate) fn new(make: impl FnOnce() -> T) -> Self {
+        const { assert!(align_of::<T>() <= ALIGN) };
+        let Some(block) = allocate(size_of::<T>().max(1)) else { alloc::handle_alloc_error(Layout::new::<T>()) };
+        // SAFETY: the block is fresh, aligned and long enough.
+        unsafe { block.cast().write(make()) };
+        Self(block.cast())
+    }
+}
+
+impl<T: ?Sized> Pooled<T> {
+    #[inline(always)]
+    pub(crate) fn into_raw(self) -> NonNull<T> {
+        ManuallyDrop::new(self).0
+    }
+
+    /// # Safety
+    /// `raw` came from `into_raw` on this thread, and nothing else uses it any more.
+    #[inline(always)]
+    pub(crate) unsafe fn from_raw(raw: NonNull<T>) -> Self {
+        Self(raw)
+    }
+}
+
+impl<T: ?Sized> Deref for Pooled<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: this handle owns the value.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T: ?Sized> DerefMut for Pooled<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this handle owns the value.
+        unsafe { self.0.as_mut() }
+    }
+}
+
+impl<T: ?Sized> Drop for Pooled<T> {
+    #[inline]
+    fn drop(&mut self) {
+        let bytes = size_of_val::<T>(self).max(1);
+        // SAFETY: this handle owns the value, and the block has the size that `new` asked for.
+        unsafe {
+            self.0.drop_in_place();
+            release(self.0.cast(), bytes);
         }
     }
 }

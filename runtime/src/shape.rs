@@ -16,10 +16,24 @@ pub fn sizes(op: &str, sizes: &[i64]) -> Result<Dims> {
     Ok(sizes.iter().map(|&size| size as usize).collect())
 }
 
+/// Copies without calling `memcpy` for the usual ranks.
+#[inline(always)]
+pub(crate) fn dims(sizes: &[usize]) -> Dims {
+    match *sizes {
+        [] => Dims::new(),
+        [a] => Dims::from_buf_and_len([a; 6], 1),
+        [a, b] => Dims::from_buf_and_len([a, b, 0, 0, 0, 0], 2),
+        _ => Dims::from_slice(sizes),
+    }
+}
+
 /// Compares without calling `memcmp`, which costs more than the few words that it would look at.
 #[inline]
 pub fn same(a: &[usize], b: &[usize]) -> bool {
-    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
+    match (a, b) {
+        ([a0, a1], [b0, b1]) => a0 == b0 && a1 == b1,
+        _ => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b),
+    }
 }
 
 /// The shape to which both broadcast.
@@ -55,6 +69,7 @@ pub(crate) fn inverse(order: &[usize]) -> Dims {
 }
 
 /// Resolves `dim` among `rank` places, counting from the end if it is negative.
+#[inline]
 pub(crate) fn wrap_dim(op: &str, dim: i64, rank: usize, shape: &[usize]) -> Result<usize> {
     let rank = rank as i64;
     ensure!((-rank..rank).contains(&dim), Index, "{op}: dim {dim} is out of range for shape {shape:?}");
@@ -68,6 +83,7 @@ impl Tensor {
     }
 
     /// Like [`Tensor::dim`], but a zero-dimensional tensor accepts 0 and -1, as many of PyTorch's ops do.
+    #[inline]
     pub fn loose_dim(&self, op: &str, dim: i64) -> Result<usize> {
         wrap_dim(op, dim, self.ndim().max(1), self.shape())
     }

@@ -5,6 +5,8 @@ use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::rc::{Rc, Weak};
 
+use smallvec::SmallVec;
+
 use crate::{Device, Result, pool};
 
 thread_local! {
@@ -32,7 +34,8 @@ pub(crate) struct StorageHeader {
     bytes: usize,
     /// Keeps memory that is not the pool's alive. Without one, the bytes follow this header in its block.
     owner: Option<Box<dyn Any>>,
-    watchers: RefCell<Vec<Weak<dyn Watcher>>>,
+    /// Holds nothing, not even memory, unless `watched` is set.
+    watchers: RefCell<SmallVec<[Weak<dyn Watcher>; 2]>>,
 }
 
 const HEADER_BYTES: usize = size_of::<StorageHeader>().next_multiple_of(pool::ALIGN);
@@ -42,7 +45,7 @@ pub struct Storage(NonNull<StorageHeader>);
 
 impl Storage {
     /// Uninitialised host memory.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn host(bytes: usize) -> Result<Self> {
         let block = Self::block(bytes)?;
         Ok(Self::start(block, Device::Cpu, block.as_ptr().wrapping_add(HEADER_BYTES), bytes, None))
@@ -65,7 +68,8 @@ impl Storage {
     #[inline(always)]
     fn start(block: NonNull<u8>, device: Device, data: *mut u8, bytes: usize, owner: Option<Box<dyn Any>>) -> Self {
         LIVE_BYTES.set(LIVE_BYTES.get() + bytes);
-        let (version, watched, count, watchers) = (Cell::new(0), Cell::new(false), Cell::new(1), RefCell::default());
+        let (version, watched, count) = (Cell::new(0), Cell::new(false), Cell::new(1));
+        let watchers = RefCell::new(SmallVec::new());
         // SAFETY: the block is fresh, aligned and long enough.
         unsafe { block.cast().write(StorageHeader { version, watched, device, count, data, bytes, owner, watchers }) };
         Self(block.cast())
@@ -137,7 +141,7 @@ impl Storage {
         if header.watched.get() {
             let watchers = header.watchers.borrow().clone();
             watchers.iter().filter_map(Weak::upgrade).try_for_each(|watcher| watcher.before_write())?;
-            header.watchers.borrow_mut().clear();
+            drop(header.watchers.take());
             header.watched.set(false);
         }
         header.version.set(header.version.get() + 1);
@@ -154,7 +158,7 @@ impl Clone for Storage {
 }
 
 impl Drop for Storage {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         let header = self.header();
         header.count.set(header.count.get() - 1);
@@ -163,7 +167,9 @@ impl Drop for Storage {
             let block_bytes = HEADER_BYTES + if header.owner.is_none() { header.bytes } else { 0 };
             // SAFETY: this was the last handle, and the block has the size that `block` asked for.
             unsafe {
-                self.0.drop_in_place();
+                if header.owner.is_some() || header.watched.get() {
+                    self.0.drop_in_place();
+                }
                 pool::release(self.0.cast(), block_bytes);
             }
         }

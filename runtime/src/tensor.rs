@@ -62,6 +62,17 @@ impl Tensor {
         strides: Option<&[usize]>,
         offset: usize,
     ) -> Tensor {
+        // For the usual ranks, each loop is unrolled and the block's class is a constant.
+        match *shape {
+            [] => Self::lay_out(storage, dtype, &[], strides, offset),
+            [a] => Self::lay_out(storage, dtype, &[a], strides, offset),
+            [a, b] => Self::lay_out(storage, dtype, &[a, b], strides, offset),
+            _ => Self::lay_out(storage, dtype, shape, strides, offset),
+        }
+    }
+
+    #[inline(always)]
+    fn lay_out(storage: Storage, dtype: DType, shape: &[usize], strides: Option<&[usize]>, offset: usize) -> Tensor {
         let rank = shape.len();
         let Some(block) = pool::allocate(block_bytes(rank)) else {
             std::alloc::handle_alloc_error(std::alloc::Layout::new::<Header>())
@@ -110,8 +121,15 @@ impl Tensor {
     }
 
     /// The size of a dense tensor, or an error if it or its strides would overflow.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bytes_for(shape: &[usize], dtype: DType) -> Result<usize> {
+        const SURELY_FITS: usize = 1 << (usize::BITS / 2 - 3);
+        match *shape {
+            [] => return Ok(dtype.size()),
+            [a] if a < SURELY_FITS => return Ok(a * dtype.size()),
+            [a, b] if a | b < SURELY_FITS => return Ok(a * b * dtype.size()),
+            _ => {}
+        }
         let (mut bytes, mut reach) = (dtype.size(), dtype.size());
         for &size in shape {
             (bytes, reach) = (bytes.wrapping_mul(size), reach.saturating_mul(size.max(1)));
@@ -196,6 +214,7 @@ impl Tensor {
         self.header().contiguous
     }
 
+    #[inline]
     pub fn storage(&self) -> Storage {
         self.buffer().clone()
     }
@@ -246,7 +265,12 @@ impl Tensor {
         let bytes = block_bytes(self.ndim());
         // SAFETY: the caller held the last count, and the block has the size that `assemble` asked for.
         unsafe {
-            self.0.drop_in_place();
+            let header = self.0.as_ptr();
+            let state = (*header).gradient.get_mut();
+            if state.history.is_some() || state.grad.is_some() || state.base.is_some() {
+                std::ptr::drop_in_place(state);
+            }
+            drop((*header).storage.get().read());
             pool::release(self.0.cast(), bytes);
         }
     }

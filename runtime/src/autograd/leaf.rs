@@ -4,9 +4,8 @@ use crate::{DType, Device, Result, Tensor, no_grad, shape};
 
 impl Tensor {
     /// The same data and version, with no history.
-    #[inline]
     pub fn detach(&self) -> Tensor {
-        self.alias(self.shape(), Some(self.strides()), self.offset())
+        Tensor::assemble(self.storage(), self.dtype(), self.shape(), Some(self.strides()), self.offset())
     }
 
     /// A new leaf on this tensor's data that requires a gradient.

@@ -3,11 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
-use std::rc::Rc;
+use std::ptr::NonNull;
 
 use smallvec::SmallVec;
 
-use super::saved::{Origin, Saved};
+use super::frontier::Frontier;
+use super::saved::{Held, Origin, Saved};
+use crate::pool::Pooled;
 use crate::shape::{self, Dims};
 use crate::{DType, Device, Result, Scalar, Tensor, is_grad_enabled};
 
@@ -26,26 +28,30 @@ pub(super) struct Form {
     device: Device,
 }
 
-pub(super) type Gradients = SmallVec<[Option<Tensor>; 4]>;
+/// Which edges a pass follows, if not all.
+pub(super) type Filter<'a> = Option<&'a dyn Fn(&Edge) -> bool>;
 
-pub(crate) struct Node<Rule: ?Sized = dyn Fn(&Backward) -> Result<()>> {
+type Rule = dyn Fn(&Backward) -> Result<()>;
+
+pub(crate) struct Node {
+    count: Cell<usize>,
     pub(super) name: &'static str,
     /// Later than that of every node behind it.
     pub(super) order: u64,
-    pub(super) inputs: SmallVec<[Option<Edge>; 2]>,
+    pub(super) inputs: SmallVec<[Option<Edge>; 6]>,
     outputs: SmallVec<[Option<Form>; 1]>,
-    saved: RefCell<SmallVec<[Saved; 3]>>,
-    rule: Rule,
+    saved: RefCell<SmallVec<[Saved; 6]>>,
+    /// Absent only while it is being recorded.
+    rule: Option<Pooled<Rule>>,
 }
 
 /// A counted node whose release never recurses deeply, however long the chain behind it.
-#[derive(Clone)]
-pub(crate) struct NodeRef(ManuallyDrop<Rc<Node>>);
+pub(crate) struct NodeRef(NonNull<Node>);
 
 thread_local! {
     static NEXT_ORDER: Cell<u64> = const { Cell::new(0) };
     static RELEASE_DEPTH: Cell<usize> = const { Cell::new(0) };
-    static DEFERRED: ManuallyDrop<RefCell<Vec<Rc<Node>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static DEFERRED: ManuallyDrop<RefCell<Vec<Pooled<Node>>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
 const DEEPEST_RELEASE: usize = 32;
@@ -53,49 +59,64 @@ const DEEPEST_RELEASE: usize = 32;
 impl Deref for NodeRef {
     type Target = Node;
 
+    #[inline]
     fn deref(&self) -> &Node {
-        &self.0
+        // SAFETY: this handle holds a count.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Clone for NodeRef {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.count.set(self.count.get() + 1);
+        Self(self.0)
     }
 }
 
 impl Drop for NodeRef {
+    #[inline]
     fn drop(&mut self) {
-        // SAFETY: the field is not used again.
-        let node = unsafe { ManuallyDrop::take(&mut self.0) };
-        if Rc::strong_count(&node) > 1 {
-            return;
+        self.count.set(self.count.get() - 1);
+        if self.count.get() == 0 {
+            // SAFETY: that was the last count.
+            release(unsafe { Pooled::from_raw(self.0) });
         }
-        let depth = RELEASE_DEPTH.get();
-        if depth == DEEPEST_RELEASE {
-            return DEFERRED.with(|deferred| deferred.borrow_mut().push(node));
-        }
-        RELEASE_DEPTH.set(depth + 1);
-        drop(node);
-        while depth == 0
-            && let Some(node) = DEFERRED.with(|deferred| deferred.borrow_mut().pop())
-        {
-            drop(node);
-        }
-        RELEASE_DEPTH.set(depth);
     }
 }
 
+#[inline(never)]
+fn release(node: Pooled<Node>) {
+    let depth = RELEASE_DEPTH.get();
+    if depth == DEEPEST_RELEASE {
+        return DEFERRED.with(|deferred| deferred.borrow_mut().push(node));
+    }
+    RELEASE_DEPTH.set(depth + 1);
+    drop(node);
+    while depth == 0
+        && let Some(node) = DEFERRED.with(|deferred| deferred.borrow_mut().pop())
+    {
+        drop(node);
+    }
+    RELEASE_DEPTH.set(depth);
+}
+
 impl NodeRef {
-    /// Runs the rule for the inputs that are `wanted`.
-    pub(super) fn run(&self, grads: &[Option<Tensor>], wanted: &dyn Fn(&Edge) -> bool) -> Result<Gradients> {
-        let mut results = Gradients::new();
-        self.inputs.iter().for_each(|_| results.push(None));
-        let cx = Backward { node: self, grads, wanted, results: RefCell::new(results) };
-        (self.rule)(&cx)?;
-        Ok(cx.results.into_inner())
+    /// Runs the rule, which adds the gradients of the inputs that are `wanted` to the frontier.
+    #[inline]
+    pub(super) fn run(&self, grads: &[Option<Tensor>], wanted: Filter, frontier: &mut Frontier) -> Result<()> {
+        let rule = self.rule.as_ref().expect("only a finished node has edges");
+        rule(&Backward { node: self, grads, wanted, frontier: RefCell::new(frontier) })
     }
 
+    #[inline]
     pub(super) fn free_saved(&self) {
         self.saved.borrow_mut().iter_mut().for_each(Saved::free);
     }
 }
 
 impl Edge {
+    #[inline]
     fn form(&self) -> (&[usize], DType, Device) {
         match self {
             Self::Leaf(leaf) => (leaf.shape(), leaf.dtype(), leaf.device()),
@@ -124,11 +145,7 @@ pub(crate) fn is_recorded<'a>(inputs: impl IntoIterator<Item = &'a Tensor>) -> b
 }
 
 /// A node in the making. Saved values are numbered in the order in which they are given.
-pub(crate) struct Recorder {
-    name: &'static str,
-    inputs: SmallVec<[Option<Edge>; 2]>,
-    saved: SmallVec<[Saved; 3]>,
-}
+pub(crate) struct Recorder(Pooled<Node>);
 
 impl Recorder {
     /// `None` unless the op must be recorded.
@@ -139,14 +156,32 @@ impl Recorder {
 
     #[inline]
     pub(crate) fn new<'a>(name: &'static str, inputs: impl Iterator<Item = Option<&'a Tensor>>) -> Self {
-        let mut node = Self { name, inputs: SmallVec::new(), saved: SmallVec::new() };
-        inputs.for_each(|input| node.inputs.push(input.and_then(Tensor::edge)));
+        let mut node = Self::empty(name);
+        for input in inputs {
+            node.push_input(input);
+        }
         node
     }
 
-    #[inline]
+    fn empty(name: &'static str) -> Self {
+        Self(Pooled::new(|| Node {
+            count: Cell::new(1),
+            name,
+            order: 0,
+            inputs: SmallVec::new(),
+            outputs: SmallVec::new(),
+            saved: RefCell::new(SmallVec::new()),
+            rule: None,
+        }))
+    }
+
+    fn push_input(&mut self, input: Option<&Tensor>) {
+        self.0.inputs.push(input.and_then(Tensor::edge));
+    }
+
+    #[inline(always)]
     fn push(&mut self, saved: Saved) -> &mut Self {
-        self.saved.push(saved);
+        self.0.saved.get_mut().push(saved);
         self
     }
 
@@ -157,7 +192,7 @@ impl Recorder {
 
     /// Saves a tensor that only the gradient of `input` needs.
     pub(crate) fn save_for(&mut self, input: usize, tensor: &Tensor) -> &mut Self {
-        if self.inputs[input].is_some() { self.save(tensor) } else { self.save_nothing() }
+        if self.0.inputs[input].is_some() { self.save(tensor) } else { self.save_nothing() }
     }
 
     /// Saves a tensor, which is copied if it is about to be overwritten.
@@ -193,13 +228,13 @@ impl Recorder {
         outputs: impl Iterator<Item = Option<&'a Tensor>> + Clone,
         rule: impl Fn(&Backward) -> Result<()> + 'static,
     ) {
-        let form = |t: &Tensor| Form { shape: Dims::from_slice(t.shape()), dtype: t.dtype(), device: t.device() };
-        let mut forms = SmallVec::new();
-        outputs.clone().for_each(|output| forms.push(output.map(form)));
-        let Self { name, inputs, saved } = self;
-        let order = NEXT_ORDER.replace(NEXT_ORDER.get() + 1);
-        let node: Rc<Node> = Rc::new(Node { name, order, inputs, outputs: forms, saved: RefCell::new(saved), rule });
-        let node = NodeRef(ManuallyDrop::new(node));
+        let Self(mut node) = self;
+        outputs.clone().for_each(|output| node.push_output(output));
+        node.order = NEXT_ORDER.replace(NEXT_ORDER.get() + 1);
+        let rule: NonNull<Rule> = Pooled::new(|| rule).into_raw();
+        // SAFETY: the address has just come from a `Pooled`.
+        node.rule = Some(unsafe { Pooled::from_raw(rule) });
+        let node = NodeRef(node.into_raw());
         for (index, output) in outputs.enumerate() {
             if let Some(output) = output {
                 output.set_history(Edge::Node(node.clone(), index as u32));
@@ -208,12 +243,19 @@ impl Recorder {
     }
 }
 
+impl Node {
+    fn push_output(&mut self, output: Option<&Tensor>) {
+        let form = |t: &Tensor| Form { shape: shape::dims(t.shape()), dtype: t.dtype(), device: t.device() };
+        self.outputs.push(output.map(form));
+    }
+}
+
 /// What a gradient rule works with.
 pub(crate) struct Backward<'a> {
     node: &'a NodeRef,
     grads: &'a [Option<Tensor>],
-    wanted: &'a dyn Fn(&Edge) -> bool,
-    results: RefCell<Gradients>,
+    wanted: Filter<'a>,
+    frontier: RefCell<&'a mut Frontier>,
 }
 
 impl Backward<'_> {
@@ -233,7 +275,12 @@ impl Backward<'_> {
 
     #[inline]
     pub(crate) fn wants(&self, input: usize) -> bool {
-        self.node.inputs[input].as_ref().is_some_and(self.wanted)
+        self.wanted_edge(input).is_some()
+    }
+
+    #[inline]
+    fn wanted_edge(&self, input: usize) -> Option<&Edge> {
+        self.node.inputs[input].as_ref().filter(|edge| self.wanted.is_none_or(|wanted| wanted(edge)))
     }
 
     /// The shape of an input that is wanted.
@@ -245,9 +292,13 @@ impl Backward<'_> {
         self.node.saved.borrow()[index].tensor(self.node)
     }
 
+    /// A saved tensor or number.
     #[inline]
-    pub(crate) fn saved_number(&self, index: usize) -> Result<Option<Scalar>> {
-        self.node.saved.borrow()[index].number(self.node)
+    pub(crate) fn saved_operand(&self, index: usize) -> Result<Held> {
+        match &self.node.saved.borrow()[index] {
+            Saved::Number(value) => Ok(Held::Number(*value)),
+            other => other.tensor(self.node).map(Held::Tensor),
+        }
     }
 
     /// Marks a gradient that was not computed by differentiable ops, so that differentiating it is an error.
@@ -255,19 +306,28 @@ impl Backward<'_> {
         let (name, result) = (self.node.name, gradient.detach());
         if is_grad_enabled() {
             let mut node = Recorder::new(name, self.grads.iter().map(Option::as_ref));
-            node.inputs.extend(self.node.inputs.iter().cloned());
+            node.0.inputs.extend(self.node.inputs.iter().cloned());
             node.finish(&result, move |_| Err(error!(Autograd, "{name} has no second derivative")));
         }
         result
     }
 
-    /// Computes an input's gradient if it is wanted. It is then summed to the input's shape and converted to its dtype.
+    /// Computes an input's gradient, once, if it is wanted. It is summed to the input's shape and converted to its dtype.
     #[inline]
     pub(crate) fn give(&self, input: usize, gradient: impl FnOnce() -> Result<Tensor>) -> Result<()> {
-        if let Some(edge) = self.node.inputs[input].as_ref().filter(|edge| (self.wanted)(edge)) {
-            let gradient = edge.conform(gradient()?)?;
-            self.results.borrow_mut()[input] = Some(gradient);
+        match self.wanted_edge(input) {
+            Some(edge) => self.pass_on(edge, gradient()?),
+            None => Ok(()),
         }
-        Ok(())
+    }
+
+    /// What a wanted input has been given so far, if a rule may add its own share to that instead of giving it.
+    pub(crate) fn sum_so_far(&self, input: usize) -> Option<Tensor> {
+        self.frontier.borrow().private_sum(self.wanted_edge(input).filter(|_| !is_grad_enabled())?)
+    }
+
+    fn pass_on(&self, edge: &Edge, gradient: Tensor) -> Result<()> {
+        let gradient = edge.conform(gradient)?;
+        self.frontier.borrow_mut().add(edge, gradient)
     }
 }

@@ -24,6 +24,12 @@ pub(super) enum Saved {
     Kept { data: Rc<CopyOnWrite>, origin: Origin },
 }
 
+/// An operand that a rule has got back.
+pub(crate) enum Held {
+    Number(Scalar),
+    Tensor(Tensor),
+}
+
 pub(super) struct CopyOnWrite(RefCell<Tensor>);
 
 impl Watcher for CopyOnWrite {
@@ -54,14 +60,6 @@ impl Saved {
     }
 
     #[inline]
-    pub(super) fn number(&self, node: &NodeRef) -> Result<Option<Scalar>> {
-        match self {
-            Self::Freed => Err(freed(node.name)),
-            Self::Number(value) => Ok(Some(*value)),
-            Self::Nothing | Self::Checked { .. } | Self::Kept { .. } => Ok(None),
-        }
-    }
-
     pub(super) fn tensor(&self, node: &NodeRef) -> Result<Tensor> {
         let (data, origin) = match self {
             Self::Freed => return Err(freed(node.name)),
@@ -86,12 +84,14 @@ impl Saved {
     }
 }
 
+#[cold]
 fn freed(op: &str) -> Error {
     error!(Autograd, "the graph was freed by an earlier backward pass, and the gradient of {op} needs it").with_help(
         "pass `retain_graph: true` to the earlier pass, or `detach` what is carried from one step to the next",
     )
 }
 
+#[cold]
 fn overwritten(op: &str, value: &Tensor) -> Error {
     let (dtype, shape) = (value.dtype(), value.shape());
     error!(Autograd, "the gradient of {op} needs a {dtype} tensor of shape {shape:?} that has been overwritten since")

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smallvec::SmallVec;
 
+use super::frontier::{Frontier, Key};
 use super::mode::with_grad_mode;
-use super::node::{Edge, NodeRef};
+use super::node::{Edge, Filter, NodeRef};
 use crate::{Result, Tensor, interrupt, shape};
 
 #[derive(Clone, Copy, Default)]
@@ -18,105 +19,57 @@ pub struct GradientOptions {
     pub allow_unused: bool,
 }
 
-/// Identifies the place where an edge ends.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Key {
-    Leaf(usize),
-    Node(u64, u32),
-}
-
-impl Edge {
-    #[inline]
-    fn key(&self) -> Key {
-        match self {
-            Self::Leaf(leaf) => Key::Leaf(leaf.as_raw().addr().get()),
-            Self::Node(node, output) => Key::Node(node.order, *output),
-        }
-    }
-}
-
-/// The gradients that have not been passed on yet. The latest node is last, and the leaves are first.
-#[derive(Default)]
-struct Frontier {
-    /// The greatest entry, held apart so that a plain chain never touches the map.
-    top: Option<(Edge, Tensor)>,
-    rest: BTreeMap<Key, (Edge, Tensor)>,
-}
-
 impl Frontier {
-    fn add(&mut self, edge: Edge, grad: Tensor) -> Result<()> {
-        let key = edge.key();
-        let top = self.top.as_mut().filter(|(top, _)| top.key() == key);
-        if let Some((_, sum)) = top.or_else(|| self.rest.get_mut(&key)) {
-            *sum = sum.add(&grad)?;
-            return Ok(());
-        }
-        let is_greatest = self.top.as_ref().is_none_or(|(top, _)| top.key() < key);
-        let lesser = if is_greatest { self.top.replace((edge, grad)) } else { Some((edge, grad)) };
-        if let Some(lesser) = lesser {
-            self.rest.insert(lesser.0.key(), lesser);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn pop(&mut self) -> Option<(Edge, Tensor)> {
-        if self.rest.is_empty() {
-            return self.top.take();
-        }
-        std::mem::replace(&mut self.top, self.rest.pop_last().map(|(_, entry)| entry))
-    }
-
-    /// The latest node, if any is left.
-    fn next_node(&self) -> Option<&NodeRef> {
-        match &self.top {
-            Some((Edge::Node(node, _), _)) => Some(node),
-            Some((Edge::Leaf(_), _)) | None => None,
-        }
-    }
-
     /// Runs the nodes along `wanted` edges, until only leaves are left. `seen` gets each output's whole gradient.
-    fn run(&mut self, retain: bool, wanted: &dyn Fn(&Edge) -> bool, seen: &mut dyn FnMut(Key, &Tensor)) -> Result<()> {
-        while let Some(node) = self.next_node().cloned() {
+    #[inline]
+    fn run(&mut self, retain: bool, wanted: Filter, mut seen: impl FnMut(&Edge, &Tensor)) -> Result<()> {
+        let mut grads: SmallVec<[Option<Tensor>; 2]> = SmallVec::new();
+        while self.next_node().is_some()
+            && let Some((edge, grad)) = self.pop()
+            && let Edge::Node(node, output) = &edge
+        {
             interrupt::check()?;
-            let mut grads: SmallVec<[Option<Tensor>; 2]> = SmallVec::new();
-            while self.next_node().is_some_and(|next| next.order == node.order)
-                && let Some((Edge::Node(_, output), grad)) = self.pop()
-            {
-                seen(Key::Node(node.order, output), &grad);
-                while grads.len() <= output as usize {
-                    grads.push(None);
+            seen(&edge, &grad);
+            let only;
+            // The last output comes first, so this one has no siblings.
+            let all = if *output == 0 {
+                only = Some(grad);
+                std::slice::from_ref(&only)
+            } else {
+                grads.resize(*output as usize, None);
+                grads.push(Some(grad));
+                while self.next_node().is_some_and(|next| next.order == node.order)
+                    && let Some((sibling, grad)) = self.pop()
+                    && let Edge::Node(_, output) = sibling
+                {
+                    seen(&sibling, &grad);
+                    grads[output as usize] = Some(grad);
                 }
-                grads[output as usize] = Some(grad);
-            }
-            if !node.inputs.iter().flatten().any(wanted) {
-                continue;
-            }
-            let mut results = node.run(&grads, wanted)?;
-            if !retain {
-                node.free_saved();
-            }
-            for (edge, result) in node.inputs.iter().zip(&mut results) {
-                if let (Some(edge), Some(result)) = (edge, result.take()) {
-                    self.add(edge.clone(), result)?;
+                &grads
+            };
+            if node.inputs.iter().flatten().any(|edge| wanted.is_none_or(|wanted| wanted(edge))) {
+                node.run(all, wanted, self)?;
+                if !retain {
+                    node.free_saved();
                 }
             }
+            grads.clear();
         }
         Ok(())
     }
 
-    fn start(op: &str, output: &Tensor, gradient: Option<&Tensor>) -> Result<Self> {
+    fn start(&mut self, op: &str, output: &Tensor, gradient: Option<&Tensor>) -> Result<()> {
         let edge = output.edge().ok_or_else(|| {
-            error!(Autograd, "{op}: the tensor does not depend on anything that requires a gradient")
-                .with_help("make its inputs with `parameter`, and compute it outside `no_grad`; \
-                    a result of `gradients` has a history only with `create_graph: true`")
+            error!(Autograd, "{op}: the tensor does not depend on anything that requires a gradient").with_help(
+                "make its inputs with `parameter`, and compute it outside `no_grad`; \
+                    a result of `gradients` has a history only with `create_graph: true`",
+            )
         })?;
         let gradient =
             gradient.map_or_else(|| Tensor::ones(output.shape(), output.options()), |given| Ok(given.clone()))?;
         let (given, own) = (gradient.shape(), output.shape());
         ensure!(shape::same(given, own), Shape, "{op}: the gradient has shape {given:?}, but the tensor has {own:?}");
-        let gradient = edge.conform(gradient)?;
-        Ok(Self { top: Some((edge, gradient)), rest: BTreeMap::new() })
+        self.add(&edge, edge.conform(gradient)?)
     }
 }
 
@@ -124,8 +77,9 @@ impl Tensor {
     /// Adds to the gradient of every leaf behind this tensor; if a rule fails, to none. `gradient` defaults to ones.
     pub fn backward(&self, gradient: Option<&Tensor>, retain_graph: bool) -> Result<()> {
         with_grad_mode(false, || {
-            let mut frontier = Frontier::start("backward", self, gradient)?;
-            frontier.run(retain_graph, &|_| true, &mut |_, _| {})?;
+            let mut frontier = Frontier::default();
+            frontier.start("backward", self, gradient)?;
+            frontier.run(retain_graph, None, |_, _| {})?;
             while let Some((Edge::Leaf(leaf), grad)) = frontier.pop() {
                 leaf.accumulate(grad)?;
             }
@@ -148,15 +102,17 @@ pub fn gradients(
         keys.push(edge.key());
     }
     with_grad_mode(options.create_graph, || {
-        let mut frontier = Frontier::start("gradients", output, gradient)?;
+        let mut frontier = Frontier::default();
+        frontier.start("gradients", output, gradient)?;
         let targets: BTreeSet<Key> = keys.iter().copied().collect();
         let useful = nodes_leading_to(&targets, frontier.next_node());
         let mut found = BTreeMap::new();
-        let mut seen = |key, grad: &Tensor| found.extend(targets.contains(&key).then(|| (key, grad.clone())));
+        let mut seen =
+            |edge: &Edge, grad: &Tensor| found.extend(targets.get(&edge.key()).map(|&key| (key, grad.clone())));
         let retain = options.retain_graph || options.create_graph;
-        frontier.run(retain, &|edge| leads_to(edge, &targets, &useful), &mut seen)?;
+        frontier.run(retain, Some(&|edge| leads_to(edge, &targets, &useful)), &mut seen)?;
         while let Some((edge, grad)) = frontier.pop() {
-            seen(edge.key(), &grad);
+            seen(&edge, &grad);
         }
         let mut results = Vec::new();
         for (place, (input, key)) in inputs.iter().zip(&keys).enumerate() {

@@ -1,14 +1,31 @@
 //! The reductions as folds whose partial results can be merged, and their vectorised loops over one tile.
 
+use std::ops::Range;
+
 use super::math::{Lane, is_nan, larger, smaller};
 use super::simd::vectorized;
+use super::tile::TILE;
 
 /// Independent partial results along a row: enough to hide the latency of the widest vectors.
 pub(super) const WAYS: usize = 32;
 
+static UPPER_HALF: [u32; 2 * WAYS] = {
+    let (mut marks, mut at) = ([0; 2 * WAYS], WAYS);
+    while at < 2 * WAYS {
+        (marks[at], at) = (1, at + 1);
+    }
+    marks
+};
+
+/// Gives the elements at a position, one for each state. The last four that it gave, told apart by the second
+/// argument, stay valid.
+pub(super) type Rows<'a, L> = &'a dyn Fn(usize, usize) -> &'a [L];
+
 pub(super) trait Fold<L: Lane> {
     type State: Copy + Send + Sync;
     type Output: Lane;
+    /// How many rows `columns` may take at once. Rounding errors grow with it.
+    const DEPTH: usize = 64;
     fn empty() -> Self::State;
     /// The fold of the one element at `position`.
     fn one(x: L, position: usize) -> Self::State;
@@ -18,31 +35,28 @@ pub(super) trait Fold<L: Lane> {
     /// Folds adjacent elements, the first of which is at `position`.
     #[inline]
     fn row(row: &[L], position: usize) -> Self::State {
-        let (blocks, tail) = row.as_chunks::<WAYS>();
-        let mut state = Self::empty();
-        if !blocks.is_empty() {
-            state = vectorized(
-                #[inline(always)]
-                move || Self::blocks(blocks, position),
-            );
-        }
-        let position = position + blocks.len() * WAYS;
-        Self::merge(
-            state,
-            tail.iter().zip(position..).fold(Self::empty(), |state, (&x, at)| Self::merge(state, Self::one(x, at))),
+        let Some(last) = row.last_chunk::<WAYS>() else {
+            return row.iter().zip(position..).fold(Self::empty(), |sum, (&x, at)| Self::merge(sum, Self::one(x, at)));
+        };
+        vectorized(
+            #[inline(always)]
+            move || {
+                let (blocks, tail) = row.as_chunks::<WAYS>();
+                // The tail is the end of the last `WAYS` elements, so it too is one block.
+                let (last, is_tail) = (*last, &UPPER_HALF[tail.len()..][..WAYS]);
+                let mut ways = [Self::empty(); WAYS];
+                for way in 0..WAYS {
+                    let one = Self::one(last[way], position + row.len() - WAYS + way);
+                    ways[way] = if is_tail[way] != 0 { one } else { Self::empty() };
+                }
+                for (index, block) in blocks.iter().enumerate() {
+                    for way in 0..WAYS {
+                        ways[way] = Self::merge(ways[way], Self::one(block[way], position + index * WAYS + way));
+                    }
+                }
+                Self::tree(ways)
+            },
         )
-    }
-
-    #[inline(always)]
-    fn blocks(blocks: &[[L; WAYS]], mut position: usize) -> Self::State {
-        let mut ways = [Self::empty(); WAYS];
-        for block in blocks {
-            for way in 0..WAYS {
-                ways[way] = Self::merge(ways[way], Self::one(block[way], position.wrapping_add(way)));
-            }
-            position += WAYS;
-        }
-        Self::tree(ways)
     }
 
     #[inline(always)]
@@ -57,13 +71,25 @@ pub(super) trait Fold<L: Lane> {
         ways[0]
     }
 
-    /// Folds one more element, at `position`, into each state.
-    fn column(states: &mut [Self::State], elements: &[L], position: usize) {
+    /// Folds the rows at `positions` into the states, of which there are no more than a tile has.
+    fn columns(states: &mut [Self::State], positions: Range<usize>, rows: Rows<L>) {
         vectorized(
             #[inline(always)]
             move || {
-                for (state, &x) in states.iter_mut().zip(elements) {
-                    *state = Self::merge(*state, Self::one(x, position));
+                let (mut at, len) = (positions.start, states.len());
+                while at + 4 <= positions.end {
+                    let [a, b, c, d] = [0, 1, 2, 3].map(|place| &rows(at + place, place)[..len]);
+                    for index in 0..len {
+                        let first = Self::merge(Self::one(a[index], at), Self::one(b[index], at + 1));
+                        let second = Self::merge(Self::one(c[index], at + 2), Self::one(d[index], at + 3));
+                        states[index] = Self::merge(states[index], Self::merge(first, second));
+                    }
+                    at += 4;
+                }
+                for at in at..positions.end {
+                    for (state, &x) in states.iter_mut().zip(rows(at, 0)) {
+                        *state = Self::merge(*state, Self::one(x, at));
+                    }
                 }
             },
         );
@@ -99,9 +125,17 @@ value_folds! {
 /// The position of the first largest element, or the first smallest.
 pub(super) struct Position<const LARGEST: bool>;
 
+impl<const LARGEST: bool> Position<LARGEST> {
+    #[inline(always)]
+    fn beats<L: Lane>(x: L, y: L) -> bool {
+        (if LARGEST { x > y } else { x < y }) | (is_nan(x) & !is_nan(y))
+    }
+}
+
 impl<L: Lane, const LARGEST: bool> Fold<L> for Position<LARGEST> {
     type State = (L, usize);
     type Output = i64;
+    const DEPTH: usize = 4096;
 
     #[inline(always)]
     fn empty() -> (L, usize) {
@@ -115,14 +149,47 @@ impl<L: Lane, const LARGEST: bool> Fold<L> for Position<LARGEST> {
 
     #[inline(always)]
     fn merge(a: (L, usize), b: (L, usize)) -> (L, usize) {
-        let beats = |x: L, y: L| (if LARGEST { x > y } else { x < y }) | (is_nan(x) & !is_nan(y));
-        if beats(b.0, a.0) | (!beats(a.0, b.0) & (b.1 < a.1)) { b } else { a }
+        if Self::beats(b.0, a.0) | (!Self::beats(a.0, b.0) & (b.1 < a.1)) { b } else { a }
     }
 
     /// Two plain passes are faster than one that carries positions.
     fn row(row: &[L], position: usize) -> (L, usize) {
         let best = if LARGEST { Max::row(row, 0) } else { Min::row(row, 0) };
-        (best, position + row.iter().position(|&x| x == best || is_nan(x)).unwrap_or_default())
+        let first = vectorized(
+            #[inline(always)]
+            move || {
+                let mut first = u32::MAX;
+                for (at, &x) in (0..row.len() as u32).zip(row) {
+                    first = first.min(if (x == best) | is_nan(x) { at } else { u32::MAX });
+                }
+                first
+            },
+        );
+        (best, position + first as usize)
+    }
+
+    /// Keeps the values apart from their positions, so that the loop vectorises.
+    fn columns(states: &mut [(L, usize)], positions: Range<usize>, rows: Rows<L>) {
+        if positions.is_empty() {
+            return;
+        }
+        let (mut values, mut places, len) = ([L::default(); TILE], [0u32; TILE], states.len());
+        let (values, places) = (&mut values[..len], &mut places[..len]);
+        values.copy_from_slice(rows(positions.start, 0));
+        for place in 1..positions.len() {
+            let (row, values, places) = (rows(positions.start + place, 0), &mut *values, &mut *places);
+            vectorized(
+                #[inline(always)]
+                move || {
+                    for ((value, best), &x) in values.iter_mut().zip(places).zip(row) {
+                        (*value, *best) = if Self::beats(x, *value) { (x, place as u32) } else { (*value, *best) };
+                    }
+                },
+            );
+        }
+        for ((state, &value), &place) in states.iter_mut().zip(&*values).zip(&*places) {
+            *state = Self::merge(*state, (value, positions.start + place as usize));
+        }
     }
 
     fn finish(state: (L, usize), _: usize) -> i64 {

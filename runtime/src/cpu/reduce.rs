@@ -15,10 +15,10 @@ use super::tile::{GRAIN, Scratch, TILE};
 use crate::backend::Reduction;
 use crate::{Result, Tensor, interrupt};
 
-/// Outputs folded side by side when they are adjacent in memory.
-const WIDTH: usize = 256;
-/// Elements folded one after another into each of those.
-const DEPTH: usize = 32;
+/// Adjacent elements that are folded without splitting them further.
+const LONGEST_ROW: usize = 4 * TILE;
+/// Elements worth a task of their own.
+const TASK: usize = 4 * GRAIN;
 /// With fewer groups of outputs than this, the reduced elements are shared out too.
 const ENOUGH_TASKS: usize = 64;
 
@@ -52,15 +52,24 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
             [false, true].map(|mark| Strided::new(input, Walk::over(input, |dim| marks[dim] == mark)));
         let (outputs, count) = (output.numel(), reduced.walk.len());
         let by_columns = kept.walk.run >= 8 && (count < 8 || kept.walk.stride < reduced.walk.stride);
-        let reducer = Self { kept, reduced, output: Strided::of(output), count, by_columns, fold: PhantomData };
-        let width = if by_columns { WIDTH } else { (GRAIN / count.max(1)).clamp(1, WIDTH) };
-        let (groups, work) = (outputs.div_ceil(width), width.min(outputs) * count);
-        let group = |group: usize| group * width..outputs.min((group + 1) * width);
-        if groups < ENOUGH_TASKS && work > 2 * GRAIN {
-            return reducer.run_in_parts(groups, (work / GRAIN).min(ENOUGH_TASKS), &group);
+        // Groups of outputs are cut from spans. By columns those are runs, so that every row can be read in place.
+        let (span, widest) =
+            if by_columns { (kept.walk.run, TILE) } else { (outputs, (GRAIN / count.max(1)).clamp(1, TILE)) };
+        if outputs == 0 {
+            return Ok(());
         }
-        parallel_ranges(groups, 2 * GRAIN / work.max(1), &|groups| {
-            groups.for_each(|index| reducer.finish(index * width, &reducer.fold(group(index), 0..count)));
+        let (width, per_span) = (widest.min(span), span.div_ceil(widest));
+        let (groups, work) = (outputs / span * per_span, width * count);
+        let group = |group: usize| {
+            let (first, skipped) = (group / per_span * span, group % per_span * width);
+            first + skipped..first + span.min(skipped + width)
+        };
+        let reducer = Self { kept, reduced, output: Strided::of(output), count, by_columns, fold: PhantomData };
+        if groups < ENOUGH_TASKS && work > 2 * TASK {
+            return reducer.run_in_parts(groups, (work / TASK).min(ENOUGH_TASKS), &group);
+        }
+        parallel_ranges(groups, TASK / work.max(1), &|groups| {
+            groups.map(group).for_each(|group| reducer.finish(group.start, &reducer.fold(group, 0..count)));
         })
     }
 
@@ -89,11 +98,16 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
 
     /// The states of some outputs over some of the reduced elements.
     fn fold(&self, outputs: Range<usize>, elements: Range<usize>) -> States<F::State> {
-        let scratch = Scratch::new(TILE * size_of::<L>());
+        let scratch = Scratch::new(4 * TILE * size_of::<L>());
         if self.by_columns {
             return self.columns(&outputs, elements, &scratch);
         }
-        outputs.map(|output| self.row(self.kept.walk.offset(output), elements.clone(), &scratch)).collect()
+        let mut states = States::with_capacity(outputs.len());
+        self.kept.walk.runs(outputs.start, outputs.len(), |first, _, len| {
+            let shifts = (0..len).map(|at| first + at * self.kept.walk.stride);
+            states.extend(shifts.map(|shift| self.row(shift, elements.clone(), &scratch)));
+        });
+        states
     }
 
     fn row(&self, shift: usize, elements: Range<usize>, scratch: &Scratch) -> F::State {
@@ -101,7 +115,7 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
         if len > 4 * GRAIN && interrupt::is_requested() {
             return F::empty();
         }
-        if len > TILE {
+        if len > LONGEST_ROW {
             let middle = start + (len / 2).next_multiple_of(TILE);
             return F::merge(self.row(shift, start..middle, scratch), self.row(shift, middle..elements.end, scratch));
         }
@@ -116,18 +130,20 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
         if elements.len() > 4 * GRAIN && interrupt::is_requested() {
             return smallvec![F::empty(); outputs.len()];
         }
-        if elements.len() > DEPTH {
-            let middle = elements.start + elements.len() / 2;
+        if elements.len() > F::DEPTH {
+            let middle = elements.start + (elements.len() / 2).next_multiple_of(4);
             let left = self.columns(outputs, elements.start..middle, scratch);
             return Self::merge(left, &self.columns(outputs, middle..elements.end, scratch));
         }
         let mut states: States<F::State> = smallvec![F::empty(); outputs.len()];
-        for position in elements {
+        F::columns(&mut states, elements, &|position, place| {
             let (shift, len) = (self.reduced.walk.offset(position), outputs.len());
-            // SAFETY: the elements exist and fit in the tile.
-            let row = unsafe { slice::from_raw_parts(self.kept.load(shift, outputs.start, len, scratch.start()), len) };
-            F::column(&mut states, row, position);
-        }
+            // SAFETY: the elements exist, and fit in the one of the four tiles that no live row uses.
+            unsafe {
+                let tile = scratch.start::<L>().add(place * TILE);
+                slice::from_raw_parts(self.kept.load(shift, outputs.start, len, tile), len)
+            }
+        });
         states
     }
 

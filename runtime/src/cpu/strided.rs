@@ -1,5 +1,7 @@
 //! Visits strided memory in row-major order, a run at a time, and moves it to and from tiles.
 
+use smallvec::SmallVec;
+
 use super::math::Lane;
 use super::tile::{Shared, convert};
 
@@ -12,13 +14,13 @@ pub(super) struct Walk {
     pub(super) run: usize,
     pub(super) stride: usize,
     /// The other sizes and strides, from the inside out.
-    outer: Vec<(usize, usize)>,
+    outer: SmallVec<[(usize, usize); 2]>,
 }
 
 impl Walk {
     #[inline]
     fn line(run: usize, stride: usize) -> Self {
-        Self { run, stride, outer: Vec::new() }
+        Self { run, stride, outer: SmallVec::new() }
     }
 
     /// From sizes and strides, the outermost first.
@@ -58,9 +60,9 @@ impl Walk {
         self.outer.iter().fold(self.run, |len, (size, _)| len * size)
     }
 
-    #[inline]
-    pub(super) fn is_line(&self) -> bool {
-        self.outer.is_empty()
+    /// Whether it is one run, over and over.
+    pub(super) fn repeats_its_run(&self) -> bool {
+        matches!(*self.outer, [(1.., 0)]) && self.run > 0
     }
 
     /// The offset of element `index`, and how many elements are left in its run.
@@ -86,13 +88,21 @@ impl Walk {
 
     /// Calls `visit(offset, done, len)` for each run among `count` elements from `start`.
     #[inline]
-    fn runs(&self, start: usize, count: usize, mut visit: impl FnMut(usize, usize, usize)) {
-        let mut done = 0;
+    pub(super) fn runs(&self, start: usize, count: usize, mut visit: impl FnMut(usize, usize, usize)) {
+        let ((rows, row_stride), mut done) = (self.outer.first().copied().unwrap_or((1, 0)), 0);
         while done < count {
-            let (offset, left) = self.locate(start + done);
-            let len = left.min(count - done);
-            visit(offset, done, len);
-            done += len;
+            // Dividing is slow, so only the first of the evenly spaced runs is located.
+            let (offset, mut left) = self.locate(start + done);
+            let mut row = offset - (self.run - left) * self.stride;
+            let first = if start + done < self.run { 0 } else { (start + done) / self.run % rows };
+            for _ in first..rows {
+                let len = left.min(count - done);
+                visit(row + (self.run - left) * self.stride, done, len);
+                (done, row, left) = (done + len, row + row_stride, self.run);
+                if done == count {
+                    return;
+                }
+            }
         }
     }
 }
@@ -123,11 +133,6 @@ impl Strided {
     #[inline]
     pub(super) fn of(tensor: &Tensor) -> Self {
         Self::broadcast(tensor, tensor.shape(), tensor.numel())
-    }
-
-    #[inline]
-    pub(super) fn is_uniform(&self) -> bool {
-        self.walk.stride == 0 && self.walk.is_line()
     }
 
     /// The address of `count` elements from `start`, if they are adjacent and of `dtype`. `shift` moves them all.

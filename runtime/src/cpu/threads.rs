@@ -1,35 +1,56 @@
 //! The thread pool. It starts on the first job of several tasks, and its workers spin briefly before they sleep.
 //!
-//! A job never waits for a worker that has not joined it, so a busy machine costs little more than the lost core.
+//! A job never waits for a worker that has not joined it. If one that has joined loses its core, the caller sleeps so
+//! that it can finish, and then works alone for a while. So a busy machine costs little more than the lost core.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{hint, ptr, thread};
 
 use crate::{Result, interrupt};
 
 const MOST_THREADS: usize = 256;
+/// How long a worker looks for the next job. After `EAGER`, it offers its core to others between looks.
 const SPIN: Duration = Duration::from_micros(200);
+const EAGER: Duration = Duration::from_micros(30);
+/// A wait for a worker that is longer than this, and than the caller's own work, means that cores are scarce.
+const STALL: Duration = Duration::from_micros(500);
+/// After a stall the caller works alone for this many times as long, up to `LONGEST_ALONE`.
+const ALONE_FACTOR: u32 = 8;
+const LONGEST_ALONE: Duration = Duration::from_millis(50);
 
 /// Zero until it is set or first needed.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
-/// The number of workers started. Whoever holds the lock owns the pool.
-static WORKERS: Mutex<usize> = Mutex::new(0);
+/// Whoever holds the lock owns the pool.
+static POOL: Mutex<Pool> = Mutex::new(Pool { workers: 0, alone_until: None });
 static JOB: AtomicPtr<Job> = AtomicPtr::new(ptr::null_mut());
 /// Counts the jobs posted.
 static POSTED: AtomicUsize = AtomicUsize::new(0);
 /// The workers that may be looking at `JOB`.
 static INSIDE: AtomicUsize = AtomicUsize::new(0);
-static SLEEPERS: AtomicUsize = AtomicUsize::new(0);
-static ALARM: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
+static JOB_POSTED: Signal = Signal::new();
+static WORKER_LEFT: Signal = Signal::new();
 /// The next task in each thread's share. A thread keeps meeting the same data, and then helps the others.
 static NEXT: [Counter; MOST_THREADS] = [const { Counter(AtomicUsize::new(0)) }; MOST_THREADS];
 
 #[repr(align(128))]
 struct Counter(AtomicUsize);
+
+struct Pool {
+    workers: usize,
+    alone_until: Option<Instant>,
+}
+
+/// Lets threads wait for a condition on atomics. It costs the one who changes them nothing unless a thread sleeps.
+#[repr(align(128))]
+struct Signal {
+    sleepers: AtomicUsize,
+    lock: Mutex<()>,
+    alarm: Condvar,
+}
 
 struct Job<'a> {
     task: &'a (dyn Fn(usize) + Sync),
@@ -77,31 +98,35 @@ pub(crate) fn parallel_ranges(
 
 fn share(tasks: usize, task: &(dyn Fn(usize) + Sync)) -> Result<()> {
     let shares = threads().min(tasks);
-    let Some(mut workers) = (shares > 1).then(|| WORKERS.try_lock().ok()).flatten() else {
+    let start = Instant::now();
+    let is_ready = |pool: &MutexGuard<Pool>| pool.alone_until.is_none_or(|until| start > until);
+    let Some(mut pool) = (shares > 1).then(|| POOL.try_lock().ok()).flatten().filter(is_ready) else {
         (0..tasks).take_while(|_| !interrupt::is_requested()).for_each(task);
         return interrupt::check();
     };
-    while *workers + 1 < shares {
-        let place = *workers + 1;
+    while pool.workers + 1 < shares {
+        let place = pool.workers + 1;
         if thread::Builder::new().name("aner-worker".into()).spawn(move || serve(place)).is_err() {
             break;
         }
-        *workers = place;
+        pool.workers = place;
     }
     let job = Job { task, tasks, shares, panicked: AtomicBool::new(false) };
     (0..shares).for_each(|share| NEXT[share].0.store(share * tasks / shares, Relaxed));
     JOB.store(ptr::from_ref(&job).cast_mut().cast(), SeqCst);
     POSTED.fetch_add(1, SeqCst);
-    if SLEEPERS.load(SeqCst) > 0 {
-        drop(ALARM.0.lock());
-        ALARM.1.notify_all();
-    }
+    JOB_POSTED.raise();
     job.help(0);
     JOB.store(ptr::null_mut(), SeqCst);
-    while !spin_until(|| INSIDE.load(SeqCst) == 0) {
-        thread::yield_now();
+    if INSIDE.load(SeqCst) > 0 {
+        let worked = start.elapsed();
+        WORKER_LEFT.wait(|| INSIDE.load(SeqCst) == 0);
+        let waited = start.elapsed() - worked;
+        if waited > STALL.max(worked) {
+            pool.alone_until = Some(Instant::now() + (waited * ALONE_FACTOR).min(LONGEST_ALONE));
+        }
     }
-    drop(workers);
+    drop(pool);
     assert!(!job.panicked.into_inner(), "a kernel panicked");
     interrupt::check()
 }
@@ -132,26 +157,42 @@ fn serve(place: usize) {
             job.help(place);
         }
         INSIDE.fetch_sub(1, SeqCst);
-        if !spin_until(|| POSTED.load(Relaxed) != seen) {
-            let guard = ALARM.0.lock().unwrap_or_else(PoisonError::into_inner);
-            SLEEPERS.fetch_add(1, SeqCst);
-            drop(ALARM.1.wait_while(guard, |()| POSTED.load(SeqCst) == seen));
-            SLEEPERS.fetch_sub(1, SeqCst);
-        }
+        WORKER_LEFT.raise();
+        JOB_POSTED.wait(|| POSTED.load(SeqCst) != seen);
     }
 }
 
-fn spin_until(done: impl Fn() -> bool) -> bool {
-    let mut start = None;
-    loop {
-        for _ in 0..32 {
-            if done() {
-                return true;
+impl Signal {
+    const fn new() -> Self {
+        Self { sleepers: AtomicUsize::new(0), lock: Mutex::new(()), alarm: Condvar::new() }
+    }
+
+    /// Must follow each change that may end a wait.
+    fn raise(&self) {
+        if self.sleepers.load(SeqCst) > 0 {
+            drop(self.lock.lock());
+            self.alarm.notify_all();
+        }
+    }
+
+    fn wait(&self, done: impl Fn() -> bool) {
+        let mut start = None;
+        loop {
+            for _ in 0..32 {
+                if done() {
+                    return;
+                }
+                hint::spin_loop();
             }
-            hint::spin_loop();
+            match start.get_or_insert_with(Instant::now).elapsed() {
+                spun if spun > SPIN => break,
+                spun if spun > EAGER => thread::yield_now(),
+                _ => {}
+            }
         }
-        if start.get_or_insert_with(Instant::now).elapsed() > SPIN {
-            return false;
-        }
+        let guard = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        self.sleepers.fetch_add(1, SeqCst);
+        drop(self.alarm.wait_while(guard, |()| !done()));
+        self.sleepers.fetch_sub(1, SeqCst);
     }
 }

@@ -11,7 +11,8 @@ pub(super) const TILE: usize = 512;
 /// Elements worth a task of their own.
 pub(super) const GRAIN: usize = 32 * TILE;
 
-/// Computes `count` elements at the output from as many at each input. The output overlaps no input.
+/// Computes `count` elements at the output from as many at each input. The output overlaps no input. For a
+/// primitive's loop, `count` is from 1 to `TILE`.
 pub(crate) type TileFn = unsafe fn(output: *mut u8, inputs: [*const u8; 3], count: usize);
 
 /// The body of a [`TileFn`] from `S` to `T`.
@@ -25,10 +26,12 @@ pub(crate) unsafe fn each<S: Copy, T, const N: usize>(
     count: usize,
     meaning: impl Fn([S; N]) -> T,
 ) {
+    // Borrowed, since a copy would read in wide pieces what was just written in narrow ones, and stall.
+    let inputs = &inputs;
     vectorized(
         #[inline(always)]
         move || {
-            let mut at = 0;
+            let (inputs, mut at) = (*inputs, 0);
             while at < count {
                 // SAFETY: `at` is below `count`.
                 unsafe {

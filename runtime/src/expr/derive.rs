@@ -41,11 +41,18 @@ pub(super) struct Derived {
 }
 
 impl Kernel {
-    /// `key` says which operands want a gradient, then which outputs have one.
-    #[inline]
-    pub(super) fn derived(&self, key: impl Iterator<Item = bool> + Clone) -> Result<Rc<Derived>> {
-        let known = self.derived.borrow().iter().find(|known| known.key.iter().copied().eq(key.clone())).cloned();
-        known.map_or_else(|| self.derive(key.collect()), Ok)
+    /// `key` says, of the slots up to `slots`, which operands want a gradient, then which outputs have one.
+    #[inline(always)]
+    pub(super) fn derived(&self, slots: usize, key: impl Fn(usize) -> bool) -> Result<Rc<Derived>> {
+        'known: for known in self.derived.borrow().iter() {
+            for (slot, &own) in known.key.iter().enumerate() {
+                if own != key(slot) {
+                    continue 'known;
+                }
+            }
+            return Ok(known.clone());
+        }
+        self.derive((0..slots).map(key).collect())
     }
 
     #[cold]

@@ -1,22 +1,23 @@
 //! Runs a kernel on tensors, into new ones or in place, and records it as one node of the graph.
 
 use std::rc::Rc;
+use std::slice;
 
 use smallvec::SmallVec;
 
 use super::derive::{Derived, Gradient, Need};
 use super::{Kernel, Operand};
-use crate::autograd::{Backward, Recorder, is_recorded};
+use crate::autograd::{Backward, Held, Recorder, is_recorded};
 use crate::backend::common_device;
-use crate::{Device, Result, Scalar, Tensor, shape};
+use crate::{Device, Result, Scalar, Tensor, is_grad_enabled, shape};
 
 pub type Outputs = SmallVec<[Tensor; 2]>;
-type Operands<'a> = SmallVec<[Operand<'a>; 8]>;
+type Operands<'a> = SmallVec<[Operand<'a>; 12]>;
 
 /// Fewer elements than this stay in the cache wherever they are written.
 const WORTH_REUSING: usize = 4096;
 
-const UNUSED: Operand = Operand::Scalar(Scalar::Bool(false));
+const UNUSED: Scalar = Scalar::Bool(false);
 
 fn tensors<'a>(operands: &[Operand<'a>]) -> impl Iterator<Item = &'a Tensor> + Clone {
     operands.iter().filter_map(Operand::tensor)
@@ -28,7 +29,8 @@ fn is_bound(tensor: &&Tensor) -> bool {
 }
 
 /// A dying operand whose memory can hold the only output: nothing else sees it, and the gradient does not need it.
-pub(super) fn spare_operand<'a>(
+#[inline(never)]
+fn spare_operand<'a>(
     kernel: &Kernel,
     shape: &[usize],
     operands: &[Operand<'a>],
@@ -46,7 +48,7 @@ pub(super) fn spare_operand<'a>(
     for &slot in dying {
         let Some(tensor) = operands[slot].tensor().filter(fits) else { continue };
         let is_needed = is_recorded(tensors(operands)) && derived_for(kernel, operands)?.needs[slot] != Need::Unused;
-        if !is_needed && kernel.total.is_none() && kernel.outputs.len() == 1 && !kernel.can_fail() {
+        if !is_needed && !kernel.can_fail() {
             return Ok(Some(tensor));
         }
     }
@@ -54,31 +56,75 @@ pub(super) fn spare_operand<'a>(
 }
 
 fn derived_for(kernel: &Kernel, operands: &[Operand]) -> Result<Rc<Derived>> {
-    let wanted = operands.iter().map(|operand| operand.tensor().is_some_and(Tensor::requires_grad));
-    kernel.derived(wanted.chain(kernel.outputs.iter().map(|_| true)))
+    let key =
+        |slot: usize| operands.get(slot).is_none_or(|operand| operand.tensor().is_some_and(Tensor::requires_grad));
+    kernel.derived(operands.len() + kernel.outputs.len(), key)
 }
 
-/// `spare` is what `spare_operand` gave.
-pub(super) fn evaluate(
+/// The device that a kernel runs on, and whether it must be recorded.
+#[inline(always)]
+fn survey(kernel: &Kernel, operands: &[Operand], targets: &[Tensor]) -> Result<(Device, bool)> {
+    let (mut on_cpu, mut tracked) = (true, false);
+    let mut see = |tensor: &Tensor| {
+        on_cpu &= matches!(tensor.device(), Device::Cpu);
+        tracked |= tensor.requires_grad();
+    };
+    for operand in operands {
+        if let Operand::Tensor(tensor) = operand {
+            see(tensor);
+        }
+    }
+    targets.iter().for_each(see);
+    let device = match on_cpu {
+        true => Device::Cpu,
+        false => common_device(kernel.name, targets.iter().chain(tensors(operands).filter(is_bound)))?,
+    };
+    Ok((device, tracked && is_grad_enabled()))
+}
+
+/// The first output. It may be written over an operand in one of the `dying` slots.
+pub(super) fn evaluate_first(
     kernel: &Rc<Kernel>,
     shape: &[usize],
     operands: &[Operand],
-    spare: Option<&Tensor>,
-) -> Result<Outputs> {
-    let device = common_device(kernel.name, tensors(operands).filter(is_bound))?;
+    dying: &[usize],
+) -> Result<Tensor> {
+    if kernel.outputs.len() > 1 {
+        return Ok(evaluate(kernel, shape, operands)?.swap_remove(0));
+    }
+    let (device, recorded) = survey(kernel, operands, &[])?;
+    let is_large = |&slot: &usize| operands[slot].tensor().is_some_and(|tensor| tensor.numel() >= WORTH_REUSING);
+    let output = match kernel.total {
+        Some(_) => Tensor::uninit(&[], kernel.output_dtype(0), device)?,
+        None if dying.iter().any(is_large)
+            && let Some(spare) = spare_operand(kernel, shape, operands, dying)? =>
+        {
+            spare.alias(shape, None, 0)
+        }
+        None => Tensor::uninit(shape, kernel.output_dtype(0), device)?,
+    };
+    device.backend()?.map(kernel, shape, operands, slice::from_ref(&output))?;
+    if recorded {
+        record(kernel, shape, operands, slice::from_ref(&output))?;
+    }
+    Ok(output)
+}
+
+pub(super) fn evaluate(kernel: &Rc<Kernel>, shape: &[usize], operands: &[Operand]) -> Result<Outputs> {
+    let (device, recorded) = survey(kernel, operands, &[])?;
     let output_shape = if kernel.total.is_some() { &[] } else { shape };
     let mut outputs = Outputs::new();
-    outputs.extend(spare.map(|spare| spare.alias(shape, None, 0)));
-    for output in outputs.len()..kernel.outputs.len() {
+    for output in 0..kernel.outputs.len() {
         outputs.push(Tensor::uninit(output_shape, kernel.output_dtype(output), device)?);
     }
     device.backend()?.map(kernel, shape, operands, &outputs)?;
-    if is_recorded(tensors(operands)) {
+    if recorded {
         record(kernel, shape, operands, &outputs)?;
     }
     Ok(outputs)
 }
 
+#[inline(never)]
 fn record(kernel: &Rc<Kernel>, shape: &[usize], operands: &[Operand], outputs: &[Tensor]) -> Result<()> {
     let derived = derived_for(kernel, operands)?;
     if !derived.active.contains(&true) {
@@ -99,34 +145,42 @@ fn record(kernel: &Rc<Kernel>, shape: &[usize], operands: &[Operand], outputs: &
             Need::Recompute | Need::Direct => node.save_output(index, output, need == Need::Recompute),
         };
     }
-    let (kernel, shape) = (kernel.clone(), shape::Dims::from_slice(shape));
+    let (kernel, shape) = (kernel.clone(), shape::dims(shape));
     let active = outputs.iter().zip(&derived.active).map(|(output, &active)| active.then_some(output));
     node.finish_all(active, move |cx| backward(&kernel, &shape, cx));
     Ok(())
 }
 
 fn backward(kernel: &Kernel, shape: &[usize], cx: &Backward) -> Result<()> {
-    let outputs = 0..kernel.outputs.len();
-    let wanted = (0..cx.inputs()).map(|input| cx.wants(input));
-    let derived = kernel.derived(wanted.chain(outputs.clone().map(|output| cx.grad_of(output).is_some())))?;
-    let mut computed = Outputs::new();
-    if let Some(kernel) = &derived.kernel {
-        let mut saved: SmallVec<[Option<Tensor>; 8]> = SmallVec::new();
-        for (slot, &need) in derived.needs.iter().enumerate() {
-            let is_tensor = need != Need::Unused && cx.saved_number(slot)?.is_none();
-            saved.push(if is_tensor { Some(cx.saved(slot)?) } else { None });
-        }
-        let mut operands = Operands::new();
-        for (slot, tensor) in saved.iter().enumerate() {
-            operands.push(match tensor {
-                Some(tensor) => tensor.into(),
-                None => cx.saved_number(slot)?.map_or(UNUSED, Operand::Scalar),
-            });
-        }
-        outputs.for_each(|output| operands.push(cx.grad_of(output).map_or(UNUSED, Operand::Tensor)));
-        operands.push((shape.iter().product::<usize>() as i64).into());
-        computed = evaluate(kernel, shape, &operands, None)?;
+    let (inputs, outputs) = (cx.inputs(), kernel.outputs.len());
+    let key = |slot: usize| if slot < inputs { cx.wants(slot) } else { cx.grad_of(slot - inputs).is_some() };
+    let derived = kernel.derived(inputs + outputs, key)?;
+    let Some(kernel) = &derived.kernel else { return give(&derived, &[], shape, cx) };
+    let mut saved: SmallVec<[Held; 8]> = SmallVec::new();
+    for (slot, &need) in derived.needs.iter().enumerate() {
+        saved.push(if need == Need::Unused { Held::Number(UNUSED) } else { cx.saved_operand(slot)? });
     }
+    let mut operands = Operands::new();
+    for held in &saved {
+        operands.push(match held {
+            Held::Number(value) => Operand::Scalar(*value),
+            Held::Tensor(tensor) => Operand::Tensor(tensor),
+        });
+    }
+    for output in 0..outputs {
+        operands.push(cx.grad_of(output).map_or(UNUSED.into(), Operand::Tensor));
+    }
+    operands.push((shape.iter().product::<usize>() as i64).into());
+    if kernel.outputs.len() > 1 {
+        return give(&derived, &evaluate(kernel, shape, &operands)?, shape, cx);
+    }
+    let is_passed_on = derived.gradients.iter().any(|gradient| matches!(gradient, Gradient::Passed(_)));
+    let dying = if is_passed_on { &[][..] } else { &[inputs + outputs] };
+    give(&derived, &[evaluate_first(kernel, shape, &operands, dying)?], shape, cx)
+}
+
+#[inline]
+fn give(derived: &Derived, computed: &[Tensor], shape: &[usize], cx: &Backward) -> Result<()> {
     for (input, gradient) in derived.gradients.iter().enumerate() {
         match *gradient {
             Gradient::None => {}
@@ -145,27 +199,29 @@ pub(super) fn evaluate_into(
     operands: &[Operand],
     targets: &[Tensor],
 ) -> Result<()> {
-    let recorded = is_recorded(tensors(operands).chain(targets));
+    let (device, recorded) = survey(kernel, operands, targets)?;
     check_targets(kernel, if kernel.total.is_some() { &[] } else { shape }, targets, recorded)?;
-    let device = common_device(kernel.name, targets.iter().chain(tensors(operands).filter(is_bound)))?;
     // The gradient needs the values from before the write; a shifted overlap would be read after it.
-    let endangers = |target: &Tensor, operand: &Tensor| match recorded {
-        true => operand.buffer().is_same(target.buffer()),
-        false => operand.may_overlap(target) && !operand.has_layout_of(target),
+    let endangers = |target: &Tensor, operand: &Tensor| {
+        operand.buffer().is_same(target.buffer())
+            && (recorded || (!operand.is_same(target) && operand.may_overlap(target) && !operand.has_layout_of(target)))
     };
-    let mut copies: SmallVec<[Option<Tensor>; 8]> = SmallVec::new();
-    for operand in operands {
-        let endangered = operand.tensor().filter(|operand| targets.iter().any(|target| endangers(target, operand)));
-        copies.push(endangered.map(Tensor::copy).transpose()?);
+    let is_endangered = |operand: &&Tensor| targets.iter().any(|target| endangers(target, operand));
+    let write = |operands: &[Operand]| {
+        if recorded || kernel.can_fail() {
+            let results = evaluate(kernel, shape, operands)?;
+            return targets.iter().zip(&results).try_for_each(|(target, new)| target.assign(kernel.name, new.into()));
+        }
+        targets.iter().try_for_each(|target| target.buffer().begin_write())?;
+        device.backend()?.map(kernel, shape, operands, targets)
+    };
+    if !tensors(operands).any(|operand| is_endangered(&operand)) {
+        return write(operands);
     }
-    let operands: Operands =
-        operands.iter().zip(&copies).map(|(&own, copy)| copy.as_ref().map_or(own, Operand::Tensor)).collect();
-    if recorded || kernel.can_fail() {
-        let results = evaluate(kernel, shape, &operands, None)?;
-        return targets.iter().zip(&results).try_for_each(|(target, result)| target.assign(kernel.name, result.into()));
-    }
-    targets.iter().try_for_each(|target| target.buffer().begin_write())?;
-    device.backend()?.map(kernel, shape, &operands, targets)
+    let copy = |operand: &Operand| operand.tensor().filter(is_endangered).map(Tensor::copy).transpose();
+    let copies: Vec<_> = operands.iter().map(copy).collect::<Result<_>>()?;
+    let safe = operands.iter().zip(&copies).map(|(&own, copy)| copy.as_ref().map_or(own, Operand::Tensor));
+    write(&safe.collect::<Vec<_>>())
 }
 
 fn check_targets(kernel: &Kernel, shape: &[usize], targets: &[Tensor], recorded: bool) -> Result<()> {

@@ -65,6 +65,7 @@ pub struct Kernel {
     pub total: Option<Total>,
     /// Whether it stands for several ops of its user, whose gradients would not need all that it recomputes from.
     pub(super) fused: bool,
+    can_fail: bool,
     pub(super) derived: RefCell<Vec<Rc<Derived>>>,
     compiled: [OnceCell<Box<dyn Any>>; 3],
 }
@@ -84,9 +85,12 @@ impl Kernel {
             nodes.push(Node { source, ..node });
         }
         let outputs = outputs.iter().map(|&id| places[id]).collect();
-        Self { name, nodes, outputs, total, fused, derived: RefCell::default(), compiled: Default::default() }
+        let checks = |node: &Node| matches!(node.source, Source::Apply(op, _) if op.domain.is_some());
+        let can_fail = nodes.iter().any(|node| checks(node) && !node.dtype.is_float());
+        Self { name, nodes, outputs, total, fused, can_fail, derived: RefCell::default(), compiled: Default::default() }
     }
 
+    #[inline]
     pub fn output_dtype(&self, output: usize) -> DType {
         self.nodes[self.outputs[output]].dtype
     }
@@ -104,8 +108,7 @@ impl Kernel {
 
     /// Whether some value of the operands makes it fail part of the way through.
     pub(super) fn can_fail(&self) -> bool {
-        let checks = |node: &Node| matches!(node.source, Source::Apply(op, _) if op.domain.is_some());
-        self.nodes.iter().any(|node| checks(node) && !node.dtype.is_float())
+        self.can_fail
     }
 
     /// The operand slots that an output depends on.

@@ -49,6 +49,12 @@ impl Op {
         self.typing == Typing::Predicate
     }
 
+    /// Whether it takes many times as long as an addition.
+    pub(crate) fn is_costly(&self) -> bool {
+        use super::primitives::{LERP, POW, WHERE_POSITIVE};
+        self == &POW || (self.typing == Typing::Float && self != &LERP && self != &WHERE_POSITIVE)
+    }
+
     /// The op alone.
     #[inline]
     pub fn apply(&self, operands: &[Operand]) -> Result<Tensor> {
@@ -64,15 +70,16 @@ impl PartialEq for Op {
 
 /// Each row defines a static [`Op`], a method of `Expr` and a method of `Tensor`. `float` and `int` give the meaning
 /// for one element, free of calls and branches where it should vectorise; `gradient` gives one `Expr` per operand.
+/// In place of `float`, `loops` may name a whole `TileFn` for the float type `F`.
 macro_rules! primitives {
     ($(
         $(#[$doc:meta])*
         $STATIC:ident $name:ident($first:ident $(, $rest:ident)*): $typing:ident
-        $(, float: $float:expr)? $(, int: $int:expr)? $(, domain: $domain:expr)?
+        $(, float: $float:expr)? $(, loops: $loops:expr)? $(, int: $int:expr)? $(, domain: $domain:expr)?
         $(, gradient: |$g:pat_param, $y:pat_param| $gradient:expr)?;
     )*) => {
-        $(primitives!(@op $(#[$doc])* $STATIC $name [$first $($rest)*] $typing [$($float)?] [$($int)?] [$($domain)?]
-            [$($g, $y, $gradient)?]);)*
+        $(primitives!(@op $(#[$doc])* $STATIC $name [$first $($rest)*] $typing [$($float)? $(, $loops)?] [$($int)?]
+            [$($domain)?] [$($g, $y, $gradient)?]);)*
 
         #[allow(clippy::should_implement_trait)]
         impl<'g> Expr<'g> {$(
@@ -118,6 +125,10 @@ macro_rules! primitives {
     (@some []) => { None };
     (@some [$value:expr]) => { Some($value) };
     (@tile $lane:ident $args:tt []) => { None };
+    (@tile $lane:ident $args:tt [, $loop:expr]) => {{
+        type F = $lane;
+        Some($loop)
+    }};
     (@tile $lane:ident [$($arg:ident)*] [$meaning:expr]) => {
         // SAFETY: the caller of a `TileFn` makes the promises that `each` needs.
         Some(|output, inputs, count| unsafe {

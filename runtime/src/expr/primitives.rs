@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10};
 use super::graph::IntoExpr;
 use super::op::{Typing, primitives};
 use super::{Domain, Expr, Op, Operand, Program};
+use crate::cpu::functions::{self, in_stages};
 use crate::cpu::math::{self, Real, flag};
 use crate::{Result, Tensor};
 
@@ -47,11 +48,10 @@ primitives! {
     REMAINDER remainder(a, b): Numeric, float: a.floor_remainder(b),
         int: a.wrapping_sub(math::floor_divide(a, b).wrapping_mul(b)),
         domain: NONZERO_DIVISOR, gradient: |g, _| [g, -g * a.floor_divide(b)];
-    POW pow(a, b): Any, float: a.power(b), int: math::power(a, b), domain: NATURAL_EXPONENT,
+    POW pow(a, b): Any, loops: functions::power::<F>, int: math::power(a, b), domain: NATURAL_EXPONENT,
         gradient: |g, y| of_power(g, y, a, b);
     /// What `pow` of floats becomes when its exponent is a number. As in PyTorch, that treats a half as a root.
-    POW_NUMBER pow_number(a, b): Float,
-        float: if b == 0.5 { a.sqrt() } else if b == -0.5 { 1.0 / a.sqrt() } else { a.power(b) },
+    POW_NUMBER pow_number(a, b): Float, loops: functions::power_of_number::<F>,
         gradient: |g, y| of_power(g, y, a, b);
     NEG neg(x): Numeric, float: -x, int: x.wrapping_neg(), gradient: |g, _| [-g];
     ABS abs(x): Numeric, float: x.abs(), int: x.wrapping_abs(), gradient: |g, _| [g * x.sign()];
@@ -62,14 +62,14 @@ primitives! {
     RSQRT rsqrt(x): Float, float: 1.0 / x.sqrt(), gradient: |g, y| [g * -0.5 * (y * y * y)];
     RECIPROCAL reciprocal(x): Float, float: 1.0 / x, gradient: |g, y| [-g * (y * y)];
 
-    EXP exp(x): Float, float: x.simd_exp(), gradient: |g, y| [g * y];
-    EXPM1 expm1(x): Float, float: x.exp_m1(), gradient: |g, y| [g * (y + 1)];
+    EXP exp(x): Float, loops: in_stages::<F, math::Exp>, gradient: |g, y| [g * y];
+    EXPM1 expm1(x): Float, float: x.simd_expm1(), gradient: |g, y| [g * (y + 1)];
     LOG log(x): Float, float: x.simd_log(), gradient: |g, _| [g / x];
     LOG1P log1p(x): Float, float: x.simd_log1p(), gradient: |g, _| [g / (x + 1)];
-    LOG2 log2(x): Float, float: x.log2(), gradient: |g, _| [g / (x * LN_2)];
-    LOG10 log10(x): Float, float: x.log10(), gradient: |g, _| [g / (x * LN_10)];
-    SIN sin(x): Float, float: x.sin(), gradient: |g, _| [g * x.cos()];
-    COS cos(x): Float, float: x.cos(), gradient: |g, _| [g * -x.sin()];
+    LOG2 log2(x): Float, float: x.simd_log2(), gradient: |g, _| [g / (x * LN_2)];
+    LOG10 log10(x): Float, float: x.simd_log10(), gradient: |g, _| [g / (x * LN_10)];
+    SIN sin(x): Float, loops: functions::wave::<F, 0>, gradient: |g, _| [g * x.cos()];
+    COS cos(x): Float, loops: functions::wave::<F, 1>, gradient: |g, _| [g * -x.sin()];
     TAN tan(x): Float, float: x.tan(), gradient: |g, y| [g * (y * y + 1)];
     ASIN asin(x): Float, float: x.asin(), gradient: |g, _| [g * (1.0 - x * x).rsqrt()];
     ACOS acos(x): Float, float: x.acos(), gradient: |g, _| [-g * (1.0 - x * x).rsqrt()];
@@ -81,9 +81,9 @@ primitives! {
     };
     SINH sinh(x): Float, float: x.sinh(), gradient: |g, _| [g * x.cosh()];
     COSH cosh(x): Float, float: x.cosh(), gradient: |g, _| [g * x.sinh()];
-    TANH tanh(x): Float, float: x.simd_tanh(), gradient: |g, y| [g * (1.0 - y * y)];
-    ERF erf(x): Float, float: x.simd_erf(), gradient: |g, _| [g * FRAC_2_SQRT_PI * (-(x * x)).exp()];
-    SIGMOID sigmoid(x): Float, float: 1.0 / (1.0 + (-x).simd_exp()), gradient: |g, y| [g * (1.0 - y) * y];
+    TANH tanh(x): Float, loops: in_stages::<F, math::Tanh>, gradient: |g, y| [g * (1.0 - y * y)];
+    ERF erf(x): Float, loops: in_stages::<F, math::Erf>, gradient: |g, _| [g * FRAC_2_SQRT_PI * (-(x * x)).exp()];
+    SIGMOID sigmoid(x): Float, loops: in_stages::<F, math::Sigmoid>, gradient: |g, y| [g * (1.0 - y) * y];
     RELU relu(x): Numeric, float: if x < 0.0 { 0.0 } else { x }, int: x.max(0), gradient: |g, y| [g.where_positive(y)];
     /// Zero wherever the gate is not above zero. Unlike `choose`, it has a gradient, of zero, for the gate.
     WHERE_POSITIVE where_positive(x, gate): Float, float: if gate <= 0.0 { 0.0 } else { x },

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::execute::{Outputs, evaluate, evaluate_into, spare_operand};
+use super::execute::{Outputs, evaluate, evaluate_first, evaluate_into};
 use super::graph::Graph;
 use super::kernel::Weight;
 use super::{Expr, Kernel, Op, Source, Total};
@@ -29,6 +29,11 @@ impl<'a> Operand<'a> {
     }
 
     #[inline]
+    fn has_dimensions(&self) -> bool {
+        self.tensor().is_some_and(|tensor| tensor.ndim() > 0)
+    }
+
+    #[inline(always)]
     fn typed(&self) -> (DType, Weight) {
         match self {
             Self::Tensor(tensor) if tensor.ndim() == 0 => (tensor.dtype(), Weight::ZeroDimensional),
@@ -117,23 +122,21 @@ impl Program {
     }
 
     /// The first output, which is usually the only one.
+    #[inline]
     pub fn run(&self, operands: &[Operand]) -> Result<Tensor> {
-        Ok(self.run_all(operands)?.swap_remove(0))
+        self.run_reusing(operands, &[])
     }
 
     /// Every output. They must all come out in one shape.
     #[inline]
     pub fn run_all(&self, operands: &[Operand]) -> Result<Outputs> {
-        self.prepare(operands, |kernel, shape| evaluate(kernel, shape, operands, None))
+        self.prepare(operands, |kernel, shape| evaluate(kernel, shape, operands))
     }
 
     /// Like `run`, for a caller that will never look at the operands in the `dying` slots again. The result may be
     /// written over one of them, which is then still in the cache.
     pub fn run_reusing(&self, operands: &[Operand], dying: &[usize]) -> Result<Tensor> {
-        let mut outputs = self.prepare(operands, |kernel, shape| {
-            evaluate(kernel, shape, operands, spare_operand(kernel, shape, operands, dying)?)
-        })?;
-        Ok(outputs.swap_remove(0))
+        self.prepare(operands, |kernel, shape| evaluate_first(kernel, shape, operands, dying))
     }
 
     /// Writes the outputs to `targets` in place, as if all operands were read first. On an error nothing is written.
@@ -144,16 +147,18 @@ impl Program {
     #[inline]
     fn prepare<T>(&self, operands: &[Operand], run: impl FnOnce(&Rc<Kernel>, &[usize]) -> Result<T>) -> Result<T> {
         let plan = self.plan(operands)?;
-        let mut shapes =
-            operands.iter().filter_map(Operand::tensor).map(Tensor::shape).filter(|shape| !shape.is_empty());
-        let first = shapes.next().unwrap_or_default();
-        let broadcast;
-        let shape = if shapes.all(|shape| shape::same(shape, first)) {
-            first
-        } else {
-            broadcast = self.broadcast(operands.iter())?;
-            &broadcast
-        };
+        let (mut shape, mut are_alike) = (&[][..], true);
+        for operand in operands {
+            match operand {
+                Operand::Tensor(tensor) if shape.is_empty() => shape = tensor.shape(),
+                Operand::Tensor(tensor) if tensor.ndim() > 0 => are_alike &= shape::same(shape, tensor.shape()),
+                Operand::Tensor(_) | Operand::Scalar(_) => {}
+            }
+        }
+        if are_alike && plan.slots.iter().all(|slots| slots.iter().any(|&slot| operands[slot].has_dimensions())) {
+            return run(&plan.kernel, shape);
+        }
+        let shape = &*self.broadcast(operands.iter())?;
         for slots in &plan.slots {
             let own = self.broadcast(slots.iter().map(|&slot| &operands[slot]))?;
             ensure!(*own == *shape, Shape, "{}: the outputs have shapes {own:?} and {shape:?}", self.name);
@@ -166,14 +171,18 @@ impl Program {
         tensors.try_fold(SmallVec::new(), |shape, tensor| shape::broadcast(self.name, &shape, tensor.shape()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn plan(&self, operands: &[Operand]) -> Result<Rc<Plan>> {
         let default_float = profile::default_float();
-        let fits = |plan: &&Rc<Plan>| {
-            plan.default_float == default_float && plan.operands.iter().copied().eq(operands.iter().map(Operand::typed))
-        };
-        let known = self.plans.borrow().iter().find(fits).cloned();
-        known.map_or_else(|| self.trace(operands, default_float), Ok)
+        for plan in self.plans.borrow().iter() {
+            if plan.default_float == default_float
+                && plan.operands.len() == operands.len()
+                && plan.operands.iter().zip(operands).all(|(own, operand)| *own == operand.typed())
+            {
+                return Ok(plan.clone());
+            }
+        }
+        self.trace(operands, default_float)
     }
 
     #[cold]

@@ -55,9 +55,8 @@ impl Tensor {
     /// A second pass removes the mean's rounding error, so that equal values give exactly zero.
     fn squared_distances(&self, dims: &[i64]) -> Result<Tensor> {
         let distances = self.sub(&self.mean(dims, true)?)?;
-        distances.sub_(&distances.mean(dims, true)?)?;
-        distances.mul_(&distances)?;
-        distances.sum(dims, true)
+        let (error, square) = (distances.mean(dims, true)?, program!("variance", |x, error| (x - error).square()));
+        square.with(|square| square.run_reusing(&[(&distances).into(), (&error).into()], &[0]))?.sum(dims, true)
     }
 
     /// `log(sum(exp(self)))`, without overflow.
@@ -122,10 +121,11 @@ fn norm_slope(p: f64, dims: &[i64], x: &Tensor, y: &Tensor) -> Result<Tensor> {
             let wins = x.abs()?.eq(y)?.bitwise_or(&x.isnan()?)?;
             wins.choose(&x.sign()?.div(&wins.sum(dims, true)?)?, 0)
         }
-        _ => program!("norm", |x, y, power| x
-            .eq(0)
-            .bitwise_and(y.isfinite())
-            .choose(0, x.sign() * (x.abs() / y).pow(power)))
+        _ => program!("norm", |x, y, power| {
+            // The branch that is not chosen must stay finite too, or its zero gradient becomes NaN.
+            let is_flat = x.eq(0).bitwise_and(y.isfinite());
+            is_flat.choose(0, x.sign() * (is_flat.choose(1, x.abs()) / is_flat.choose(1, y)).pow(power))
+        })
         .with(|program| program.run(&[x.into(), y.into(), (p - 1.0).into()])),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use crate::cpu::simd::vectorized;
 use crate::{DType, Result, Tensor};
 
 const WORDS: usize = 624;
@@ -18,6 +19,25 @@ pub struct Generator {
     spare_normal: Option<f64>,
 }
 
+#[inline(always)]
+fn twisted(word: u32, next: u32, far: u32) -> u32 {
+    let joined = (word & 0x8000_0000) | (next & 0x7fff_ffff);
+    far ^ (joined >> 1) ^ ((joined & 1) * 0x9908_b0df)
+}
+
+#[inline(always)]
+fn tempered(mut word: u32) -> u32 {
+    word ^= word >> 11;
+    word ^= (word << 7) & 0x9d2c_5680;
+    word ^= (word << 15) & 0xefc6_0000;
+    word ^ (word >> 18)
+}
+
+#[inline(always)]
+fn fraction(word: u32) -> f32 {
+    (word & 0xff_ffff) as i32 as f32 / (1 << 24) as f32
+}
+
 impl Generator {
     /// As in PyTorch, only the seed's low 32 bits count.
     pub fn new(seed: u64) -> Self {
@@ -31,13 +51,18 @@ impl Generator {
     #[inline(never)]
     fn twist(&mut self) {
         let words = &mut self.words;
-        let mut step = |at: usize, next: usize, far: usize| {
-            let joined = (words[at] & 0x8000_0000) | (words[next] & 0x7fff_ffff);
-            words[at] = words[far] ^ (joined >> 1) ^ ((joined & 1) * 0x9908_b0df);
-        };
-        (0..WORDS - REACH).for_each(|at| step(at, at + 1, at + REACH));
-        (WORDS - REACH..WORDS - 1).for_each(|at| step(at, at + 1, at + REACH - WORDS));
-        step(WORDS - 1, 0, REACH - 1);
+        vectorized(
+            #[inline(always)]
+            move || {
+                for at in 0..WORDS - REACH {
+                    words[at] = twisted(words[at], words[at + 1], words[at + REACH]);
+                }
+                for at in WORDS - REACH..WORDS - 1 {
+                    words[at] = twisted(words[at], words[at + 1], words[at + REACH - WORDS]);
+                }
+                words[WORDS - 1] = twisted(words[WORDS - 1], words[0], words[REACH - 1]);
+            },
+        );
         self.position = 0;
     }
 
@@ -46,12 +71,24 @@ impl Generator {
         if self.position >= WORDS {
             self.twist();
         }
-        let mut word = self.words[self.position];
         self.position += 1;
-        word ^= word >> 11;
-        word ^= (word << 7) & 0x9d2c_5680;
-        word ^= (word << 15) & 0xefc6_0000;
-        word ^ (word >> 18)
+        tempered(self.words[self.position - 1])
+    }
+
+    /// What `next_f32` would give for each, many times faster.
+    pub(super) fn fill_f32(&mut self, mut values: &mut [f32]) {
+        while !values.is_empty() {
+            if self.position >= WORDS {
+                self.twist();
+            }
+            let words = &self.words[self.position..WORDS.min(self.position + values.len())];
+            let (now, later) = values.split_at_mut(words.len());
+            vectorized(
+                #[inline(always)]
+                move || now.iter_mut().zip(words).for_each(|(value, &word)| *value = fraction(tempered(word))),
+            );
+            (self.position, values) = (self.position + words.len(), later);
+        }
     }
 
     #[inline]
@@ -62,7 +99,7 @@ impl Generator {
     /// In `[0, 1)`, from one word.
     #[inline]
     pub fn next_f32(&mut self) -> f32 {
-        (self.next_u32() & 0xff_ffff) as f32 / (1 << 24) as f32
+        fraction(self.next_u32())
     }
 
     /// In `[0, 1)`, from two words.

@@ -17,6 +17,11 @@ fn vectorised_functions_are_within_a_few_ulps() -> Result<()> {
         (&primitives::EXP, f64::exp as fn(f64) -> f64),
         (&primitives::LOG, f64::ln),
         (&primitives::LOG1P, f64::ln_1p),
+        (&primitives::EXPM1, f64::exp_m1),
+        (&primitives::LOG2, f64::log2),
+        (&primitives::LOG10, f64::log10),
+        (&primitives::SIN, f64::sin),
+        (&primitives::COS, f64::cos),
         (&primitives::TANH, f64::tanh),
         (&primitives::ERF, libm::erf),
         (&primitives::SIGMOID, |x| 1.0 / (1.0 + (-x).exp())),
@@ -33,6 +38,38 @@ fn vectorised_functions_are_within_a_few_ulps() -> Result<()> {
                 assert!(is_close || a == b || (a.is_nan() && b.is_nan()), "{} in {dtype}: {a} is not {b}", op.name);
             }
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn powers_and_logarithms_are_exact_where_they_can_be() -> Result<()> {
+    let edges = [0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 3.0, -5.0, 0.25, 4.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+    let powers = Tensor::from_slice(&edges, &[13, 1])?.pow(&Tensor::from_slice(&edges, &[13])?)?;
+    for (at, power) in powers.to_vec::<f32>()?.into_iter().enumerate() {
+        let (base, exponent) = (edges[at / 13], edges[at % 13]);
+        assert_eq!(format!("{power:?}"), format!("{:?}", base.powf(exponent)), "{base} ** {exponent}");
+    }
+    let counts: Vec<f64> = (0..11).map(f64::from).collect();
+    for dtype in [Float32, Float64] {
+        let powers = |base: f64| floats(&counts.iter().map(|&k| base.powf(k)).collect::<Vec<_>>()).to_dtype(dtype);
+        assert_eq!([values(&powers(2.0)?.log2()?), values(&powers(10.0)?.log10()?)], [counts.clone(), counts.clone()]);
+    }
+    Ok(())
+}
+
+#[test]
+fn merged_and_hoisted_steps_keep_the_bits_of_the_ops() -> Result<()> {
+    let program =
+        Program::fused(None, |v| vec![v[1] - (v[0] - v[1]) * (v[3] / 3).exp() / (v[0] * v[2] + v[1].square())]);
+    for (rows, columns) in [(3, 5), (211, 7), (130, 512), (90, 1300)] {
+        let (x, row, column) = (sample(&[rows, columns], 1), sample(&[columns], 2), sample(&[rows, 1], 3));
+        let one = sample(&[1], 4).broadcast_to(&[rows, columns])?;
+        let quotient = x.sub(&row)?.mul(&one.div(3)?.exp()?)?.div(&x.mul(&column)?.add(&row.square()?)?)?;
+        let (expected, operands) = (values(&row.sub(&quotient)?), [&x, &row, &column, &one].map(Operand::from));
+        assert_eq!(values(&program.run(&operands)?), expected);
+        program.run_into(&operands, slice::from_ref(&x))?;
+        assert_eq!(values(&x), expected);
     }
     Ok(())
 }
