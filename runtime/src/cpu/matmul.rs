@@ -9,10 +9,13 @@ use super::simd::vectorized;
 use super::strided::Walk;
 use super::threads::parallel_ranges;
 use super::tile::Shared;
+use super::{gemm, skinny};
 use crate::{Result, Tensor};
 
 /// Up to this many multiplications, a plain loop beats any set-up.
 const TINY: usize = 256;
+/// Up to this many rows or columns, long dot products beat packing.
+const SKINNY: usize = 12;
 /// Multiplications worth a task of their own.
 const TASK: usize = 1 << 19;
 
@@ -25,9 +28,34 @@ pub(super) struct Matrix<L> {
     pub(super) column_stride: usize,
 }
 
+/// What a product is added to.
+#[derive(Clone, Copy)]
+pub(super) enum Addend<L> {
+    Nothing,
+    Output,
+    /// Adjacent elements, one for each column.
+    Row(Shared<L>),
+}
+
+impl<L> Addend<L> {
+    #[inline(always)]
+    pub(super) fn skipping(self, columns: usize) -> Self {
+        match self {
+            Self::Row(row) => Self::Row(Shared::new(row.at(columns))),
+            Self::Nothing | Self::Output => self,
+        }
+    }
+}
+
 impl<L: Lane> Matrix<L> {
     pub(super) fn dense(data: *mut L, rows: usize, columns: usize) -> Self {
         Self { data: Shared::new(data), rows, columns, row_stride: columns, column_stride: 1 }
+    }
+
+    /// Each row is padded to a multiple of `lanes`.
+    #[inline(always)]
+    pub(super) fn padded(data: *mut L, rows: usize, columns: usize, lanes: usize) -> Self {
+        Self { row_stride: columns.next_multiple_of(lanes), ..Self::dense(data, rows, columns) }
     }
 
     /// The first matrix of a batch.
@@ -67,7 +95,8 @@ impl<L: Lane> Matrix<L> {
     }
 }
 
-pub(super) fn matmul<L: Lane>(left: &Tensor, right: &Tensor, accumulate: bool, output: &Tensor) -> Result<()> {
+pub(super) fn matmul<L: Lane>(left: &Tensor, right: &Tensor, bias: Option<&Tensor>, output: &Tensor) -> Result<()> {
+    let addend = bias.map_or(Addend::Nothing, |bias| Addend::Row(Shared::of(bias)));
     let (a, b, c) = (Matrix::<L>::of(left), Matrix::of(right), Matrix::of(output));
     let (m, k, n) = (c.rows, a.columns, c.columns);
     if output.numel() == 0 {
@@ -76,7 +105,7 @@ pub(super) fn matmul<L: Lane>(left: &Tensor, right: &Tensor, accumulate: bool, o
     let work = (m * n).saturating_mul(k.max(1));
     if output.ndim() == 2 && work <= TASK / 8 {
         // SAFETY: the op checked that the three matrices fit together.
-        unsafe { multiply(a, b, accumulate, c) };
+        unsafe { multiply_onto(a, b, addend, c) };
         return Ok(());
     }
     let [lefts, rights] = [left, right].map(|tensor| Walk::over(tensor, |dim| dim + 2 < tensor.ndim()));
@@ -91,7 +120,7 @@ pub(super) fn matmul<L: Lane>(left: &Tensor, right: &Tensor, accumulate: bool, o
             let a = a.shifted(lefts.offset(batch)).block(rows.clone(), 0..k);
             let b = b.shifted(rights.offset(batch)).block(0..k, columns.clone());
             // SAFETY: the blocks fit together, and each block of the output belongs to one task.
-            unsafe { multiply(a, b, accumulate, c.shifted(batch * m * n).block(rows, columns)) };
+            unsafe { multiply_onto(a, b, addend.skipping(column), c.shifted(batch * m * n).block(rows, columns)) };
         }
     })
 }
@@ -99,17 +128,20 @@ pub(super) fn matmul<L: Lane>(left: &Tensor, right: &Tensor, accumulate: bool, o
 /// Halves the longer side until there are blocks enough to share out; large blocks pack their operands less often.
 fn block_shape(batch: usize, m: usize, k: usize, n: usize) -> (usize, usize) {
     let (mut height, mut width) = (m, n);
-    // A matrix-vector product waits for memory, not for arithmetic.
-    let cost = if m.min(n) == 1 { 8 * k } else { k };
+    // A skinny product waits for memory, not for arithmetic.
+    let cost = k * (8 / m.min(n)).max(1);
     loop {
         let (blocks, work) = (batch * m.div_ceil(height) * n.div_ceil(width), (height * width).saturating_mul(cost));
-        if height.max(width) <= 64 || work < 2 * TASK || (work / TASK / blocks / blocks == 0) {
+        if height.max(width) <= if m.min(n) <= SKINNY { 32 } else { 64 }
+            || work < 2 * TASK
+            || (work / TASK / blocks / blocks == 0)
+        {
             return (height, width);
         }
         if height > width {
-            height = height.div_ceil(2).next_multiple_of(6);
+            height = height.div_ceil(2).next_multiple_of(if n <= SKINNY { 4 } else { 6 });
         } else {
-            width = width.div_ceil(2).next_multiple_of(64);
+            width = width.div_ceil(2).next_multiple_of(if width > 64 { 64 } else { 16 });
         }
     }
 }
@@ -119,25 +151,52 @@ fn block_shape(batch: usize, m: usize, k: usize, n: usize) -> (usize, usize) {
 /// # Safety
 /// The matrices exist and fit together; `c` has adjacent columns, and nothing else touches it.
 pub(super) unsafe fn multiply<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: bool, c: Matrix<L>) {
+    // SAFETY: the caller's promise.
+    unsafe { multiply_onto(a, b, if accumulate { Addend::Output } else { Addend::Nothing }, c) }
+}
+
+unsafe fn multiply_onto<L: Lane>(a: Matrix<L>, b: Matrix<L>, addend: Addend<L>, c: Matrix<L>) {
     let (m, k, n) = (c.rows, a.columns, c.columns);
+    let (few, are_dots) = (m.min(n), a.column_stride == 1 && b.row_stride == 1);
     // SAFETY: the caller's promise, and the strides that each kernel asks for.
     unsafe {
         if m * n * k <= TINY {
-            plain(a, b, accumulate, c);
+            plain(a, b, addend, c);
+        } else if are_dots && m * n == 1 {
+            let [left, right] = [a, b].map(|vector| slice::from_raw_parts(vector.at(0, 0), k));
+            start(addend, c).at(0, 0).write(dot(left, right).plus(c.at(0, 0).read()));
+        } else if are_dots && few <= SKINNY && k >= 16 * few {
+            match m <= n {
+                true => skinny::add_dots(a, b, start(addend, c)),
+                false => skinny::add_dots(b.transposed(), a.transposed(), start(addend, c).transposed()),
+            }
         } else if m == 1 && b.column_stride == 1 && n > 1 {
-            scaled_rows(a, b, accumulate, c);
+            skinny::add_scaled_rows(a, b, start(addend, c));
         } else if n == 1 && a.row_stride == 1 && c.row_stride == 1 && m > 1 {
-            scaled_rows(b.transposed(), a.transposed(), accumulate, c.transposed());
-        } else if m.min(n) == 1 && a.column_stride == 1 && b.row_stride == 1 {
-            dots(a, b, accumulate, c);
+            skinny::add_scaled_rows(b.transposed(), a.transposed(), start(addend, c).transposed());
         } else {
-            super::gemm::multiply(a, b, accumulate, c);
+            gemm::multiply(a, b, addend, c);
         }
     }
 }
 
+/// `c`, holding the addend.
+unsafe fn start<L: Lane>(addend: Addend<L>, c: Matrix<L>) -> Matrix<L> {
+    for row in 0..c.rows {
+        // SAFETY: the row lies within `c`, and the addend is as long.
+        unsafe {
+            match addend {
+                Addend::Nothing => super::strided::fill(c.at(row, 0), L::default(), c.columns),
+                Addend::Row(values) => c.at(row, 0).copy_from_nonoverlapping(values.at(0), c.columns),
+                Addend::Output => break,
+            }
+        }
+    }
+    c
+}
+
 /// Takes two columns at a time, which halves the work of the loops themselves.
-unsafe fn plain<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: bool, c: Matrix<L>) {
+unsafe fn plain<L: Lane>(a: Matrix<L>, b: Matrix<L>, addend: Addend<L>, c: Matrix<L>) {
     for row in 0..c.rows {
         let mut column = 0;
         while column < c.columns {
@@ -146,7 +205,11 @@ unsafe fn plain<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: bool, c: Matrix
             let places = [c.at(row, column), c.at(row, next)];
             // SAFETY: every element that is read or written lies within its matrix.
             unsafe {
-                let mut sums = if accumulate { places.map(|place| place.read()) } else { [L::default(); 2] };
+                let mut sums = match addend {
+                    Addend::Nothing => [L::default(); 2],
+                    Addend::Output => places.map(|place| place.read()),
+                    Addend::Row(values) => [column, next].map(|at| values.at(at).read()),
+                };
                 for _ in 0..a.columns {
                     sums =
                         [sums[0].plus(left.read().times(first.read())), sums[1].plus(left.read().times(second.read()))];
@@ -157,18 +220,6 @@ unsafe fn plain<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: bool, c: Matrix
                 places[1].write(sums[1]);
             }
             column += 2;
-        }
-    }
-}
-
-/// For `a` with adjacent columns and `b` with adjacent rows.
-unsafe fn dots<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: bool, c: Matrix<L>) {
-    for (row, column) in (0..c.rows).flat_map(|row| (0..c.columns).map(move |column| (row, column))) {
-        // SAFETY: the row and the column are adjacent elements of their matrices, and the place lies within `c`.
-        unsafe {
-            let [left, right] = [a.at(row, 0), b.at(0, column)].map(|start| slice::from_raw_parts(start, a.columns));
-            let (place, sum) = (c.at(row, column), dot(left, right));
-            place.write(if accumulate { place.read().plus(sum) } else { sum });
         }
     }
 }
@@ -191,26 +242,4 @@ fn dot<L: Lane>(a: &[L], b: &[L]) -> L {
             a_tail.iter().zip(b_tail).fold(Sum::tree(ways), |sum, (&a, &b)| a.times_plus(b, sum))
         },
     )
-}
-
-/// For one row `a`, and `b` and `c` whose columns are adjacent.
-unsafe fn scaled_rows<L: Lane>(a: Matrix<L>, b: Matrix<L>, accumulate: bool, c: Matrix<L>) {
-    // SAFETY: each slice is a row of its matrix, and `c` is initialised before it is read.
-    unsafe {
-        if !accumulate {
-            super::strided::fill(c.at(0, 0), L::default(), c.columns);
-        }
-        let sums = slice::from_raw_parts_mut(c.at(0, 0), c.columns);
-        vectorized(
-            #[inline(always)]
-            move || {
-                for at in 0..a.columns {
-                    let (scale, row) = (a.at(0, at).read(), slice::from_raw_parts(b.at(at, 0), c.columns));
-                    for (sum, &x) in sums.iter_mut().zip(row) {
-                        *sum = scale.times_plus(x, *sum);
-                    }
-                }
-            },
-        );
-    }
 }

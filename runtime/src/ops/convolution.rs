@@ -145,7 +145,7 @@ impl<'a> Call<'a> {
                 [from[0], filters[0], from[2], from[3]]
             }
         };
-        self.finish(self.geometry.solve(self.op, ConvolutionPart::Response, &shape, [&image, &weight])?)
+        self.solve(ConvolutionPart::Response, &shape, [&image, &weight])
     }
 
     fn transposed(self, output_padding: &[i64]) -> Result<Tensor> {
@@ -170,14 +170,13 @@ impl<'a> Call<'a> {
             return Err(self.unfit(&format!("a padding of {padding:?} trims the whole output away")));
         }
         let shape = [from[0], channels, height, width];
-        self.finish(self.geometry.solve(op, ConvolutionPart::Image, &shape, [&weight, &response])?)
+        self.solve(ConvolutionPart::Image, &shape, [&weight, &response])
     }
 
-    /// Adds the bias, and undoes what `operands` did.
-    fn finish(&self, mut output: Tensor) -> Result<Tensor> {
-        if let Some(bias) = self.options.bias {
-            output = output.add(&bias.with_shape(&[bias.numel(), 1, 1])?)?;
-        }
+    /// Convolves with the bias, and undoes what `operands` did.
+    fn solve(&self, unknown: ConvolutionPart, shape: &[usize], known: [&Tensor; 2]) -> Result<Tensor> {
+        let bias = self.options.bias.map(|bias| bias.to_dtype(known[0].dtype())).transpose()?;
+        let output = self.geometry.solve(self.op, unknown, shape, known, bias.as_ref())?;
         let output = output.to_dtype(self.input.dtype())?;
         match (self.is_batch(), self.axes) {
             (true, 1) => output.squeeze(&[2]),

@@ -1,7 +1,7 @@
 //! Resizing. Every mode is separable, so each axis in turn is resampled through a small table.
 
-use super::pool::adaptive_windows;
 use super::window::{entries, table};
+use crate::backend::Blend;
 use crate::{DType, Result, Tensor};
 
 const OP: &str = "interpolate";
@@ -119,10 +119,11 @@ impl Axis {
 
     /// Sums `taps` weighted neighbours for each output; `tap(which, at)` gives one's place and weight.
     fn blend(&self, input: &Tensor, taps: usize, tap: &dyn Fn(f64, usize) -> (f64, f64)) -> Result<Tensor> {
-        let sources = table([taps, self.new], input.device(), &|which, at| self.clamp(tap(which as f64, at).0))?;
-        let weights = table([taps, self.new], crate::Device::Cpu, &|which, at| tap(which as f64, at).1)?;
-        let weights = weights.to(input.device(), input.dtype())?.beside_taps(input, self.dim)?;
-        input.taps(self.dim, &sources)?.mul(&weights)?.sum(&[self.dim as i64], false)
+        let blend = Blend::new(OP, [self.old, self.new], &|_| taps, &|which, at| {
+            let (place, weight) = tap(which as f64, at);
+            (self.clamp(place) as usize, weight)
+        })?;
+        input.resample(OP, self.dim, blend.into())
     }
 
     fn linear(&self, input: &Tensor) -> Result<Tensor> {
@@ -188,7 +189,7 @@ impl Tensor {
             resized = match (mode, options.antialias) {
                 (Mode::Nearest, _) => axis.nearest(&resized, 0.0),
                 (Mode::NearestExact, _) => axis.nearest(&resized, 0.5),
-                (Mode::Area, _) => resized.window_means(axis.dim, &adaptive_windows(OP, axis.old, new)?),
+                (Mode::Area, _) => resized.adaptive_means(OP, axis.dim, new),
                 (Mode::Linear, false) => axis.linear(&resized),
                 (Mode::Cubic, false) => axis.cubic(&resized),
                 (Mode::Linear | Mode::Cubic, true) if new == axis.old => resized.copy(),

@@ -135,10 +135,8 @@ fn product(op: &'static str, a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> R
     let (mut shape, last) = (Dims::from_slice(a.shape()), a.ndim() - 1);
     shape[last] = b.shape()[last];
     let output = Tensor::uninit(&shape, dtype, a.device())?;
-    if let Some(bias) = bias {
-        output.copy_unchecked(&bias.detach().broadcast_to(&shape)?)?;
-    }
-    a.device().backend()?.matmul(a, b, bias.is_some(), &output)?;
+    let row = bias.filter(|bias| !bias.is_contiguous()).map(|bias| bias.detach().contiguous()).transpose()?;
+    a.device().backend()?.matmul(a, b, row.as_ref().or(bias), &output)?;
     if let Some(mut node) = Recorder::start(op, &[a, b, bias.unwrap_or(a)][..2 + usize::from(bias.is_some())]) {
         node.save_for(1, a).save_for(0, b);
         let is_transposed = b.strides()[last - 1] == 1 && b.strides()[last] > 1;

@@ -1,8 +1,12 @@
 //! Pooling: the largest or the mean value of each window of an image.
 
 use super::window::{entries, pair, table};
-use crate::backend::{Fused, Window};
-use crate::{DType, Dims, Result, Tensor};
+use crate::autograd::Recorder;
+use crate::backend::{Blend, Convolution, ConvolutionPart, Fused, Window};
+use crate::{DType, Dims, Result, Tensor, is_grad_enabled};
+
+/// Up to this many taps, a window is summed tap by tap. A larger one is a reduction, which loses less to rounding.
+const SMALL_WINDOW: usize = 64;
 
 /// Where the windows lie. Each setting is one number, or one for each axis.
 #[derive(Clone, Copy)]
@@ -22,8 +26,17 @@ struct Axis {
     padded: Vec<usize>,
 }
 
+/// The windows of one call.
+struct Grid {
+    size: [usize; 2],
+    geometry: Convolution,
+    axes: [Axis; 2],
+    /// The result's.
+    shape: Dims,
+}
+
 impl Pooling<'_> {
-    fn axes(&self, op: &str, input: &Tensor, dilation: &[i64]) -> Result<[Axis; 2]> {
+    fn grid(&self, op: &str, input: &Tensor, dilation: &[i64]) -> Result<Grid> {
         let kernel = pair(op, "kernel_size", self.kernel_size, 2, 1)?;
         let stride = if self.stride.is_empty() { kernel } else { pair(op, "stride", self.stride, 2, 1)? };
         let (padding, dilation) = (pair(op, "padding", self.padding, 2, 0)?, pair(op, "dilation", dilation, 2, 1)?);
@@ -48,7 +61,10 @@ impl Pooling<'_> {
             ensure!(is_covered, Shape, "{op}: on an input of shape {shape:?}, a window holds nothing but padding");
             Ok(Axis { windows, padded: entries(op, count, |at| reach.min(size + 2 * padding - at * stride))? })
         };
-        Ok([along(0)?, along(1)?])
+        let (axes, geometry) = ([along(0)?, along(1)?], Convolution { stride, padding, dilation, groups: 1 });
+        let mut shape = Dims::from_slice(&shape[..shape.len() - 2]);
+        axes.iter().for_each(|axis| shape.push(axis.windows.len()));
+        Ok(Grid { size: kernel, geometry, axes, shape })
     }
 }
 
@@ -65,7 +81,7 @@ fn sources(windows: &[Window], like: &Tensor) -> Result<Tensor> {
 }
 
 /// `count` windows that cover `size` elements as evenly as they can.
-pub(super) fn adaptive_windows(op: &str, size: usize, count: usize) -> Result<Vec<Window>> {
+fn adaptive_windows(op: &str, size: usize, count: usize) -> Result<Vec<Window>> {
     entries(op, count, |at| {
         let [start, end] = [at, at + 1].map(|edge| edge as u128 * size as u128);
         let first = (start / count as u128) as usize;
@@ -74,13 +90,43 @@ pub(super) fn adaptive_windows(op: &str, size: usize, count: usize) -> Result<Ve
 }
 
 impl Tensor {
-    /// The values, and the position of each in its flattened plane. The first of a tie gets the whole gradient.
-    pub fn max_pool2d(&self, pooling: Pooling, dilation: &[i64]) -> Result<(Tensor, Tensor)> {
+    /// The first of a tie gets the whole gradient.
+    pub fn max_pool2d(&self, pooling: Pooling, dilation: &[i64]) -> Result<Tensor> {
         const OP: &str = "max_pool2d";
-        let [rows, columns] = pooling.axes(OP, self, dilation)?.map(|axis| axis.windows);
+        let Grid { size, geometry, axes, shape } = pooling.grid(OP, self, dilation)?;
+        let (input, fresh) = (self.contiguous()?, || Tensor::uninit(&shape, self.dtype(), self.device()));
+        let (values, positions, windows) = (fresh()?, fresh()?, [&axes[0].windows[..], &axes[1].windows]);
+        let fused =
+            Fused::MaxPool { input: &input, size, geometry: &geometry, windows, outputs: [&values, &positions] };
+        if self.numel() == 0 || !self.device().backend()?.fused(fused)? {
+            return Ok(input.max_pool2d_with_indices(pooling, dilation)?.0);
+        }
+        if let Some(mut node) = Recorder::start(OP, &[&input]) {
+            node.save(&positions);
+            node.finish(&values, |cx| cx.give(0, || cx.grad().unpooled(&cx.saved(0)?, cx.shape(0))));
+        }
+        Ok(values)
+    }
+
+    /// Planes of zeros with these values added at the positions that [`Fused::MaxPool`] gave.
+    fn unpooled(&self, positions: &Tensor, shape: &[usize]) -> Result<Tensor> {
+        if !is_grad_enabled() {
+            let (values, output) = (self.contiguous()?, Tensor::uninit(shape, self.dtype(), self.device())?);
+            if self.device().backend()?.fused(Fused::Unpool { values: &values, positions, output: &output })? {
+                return Ok(output);
+            }
+        }
+        let (zeros, index) = (Tensor::zeros(shape, self.options())?, positions.to_dtype(DType::Int64)?);
+        zeros.flatten(-2, -1)?.scatter_add(-1, &index.flatten(-2, -1)?, &self.flatten(-2, -1)?)?.with_shape(shape)
+    }
+
+    /// The values, and the position of each in its flattened plane. [`Fused::MaxPool`] must agree with it.
+    pub fn max_pool2d_with_indices(&self, pooling: Pooling, dilation: &[i64]) -> Result<(Tensor, Tensor)> {
+        const OP: &str = "max_pool2d";
+        let Grid { axes, shape, .. } = pooling.grid(OP, self, dilation)?;
+        let [rows, columns] = axes.map(|axis| axis.windows);
         ensure!(self.dtype() != DType::Bool, Dtype, "{OP} needs numbers, not Bool");
         let input = self.contiguous()?;
-        let shape = [&self.shape()[..self.ndim() - 2], &[rows.len(), columns.len()]].concat();
         let mut positions = Tensor::uninit(&shape, DType::Int64, self.device())?;
         let fused = Fused::WindowMaxima { input: &input, windows: [&rows, &columns], output: &positions };
         if !self.device().backend()?.fused(fused)? {
@@ -103,16 +149,15 @@ impl Tensor {
 
     pub fn avg_pool2d(&self, pooling: Pooling, count_include_pad: bool, divisor: Option<i64>) -> Result<Tensor> {
         const OP: &str = "avg_pool2d";
-        let [rows, columns] = pooling.axes(OP, self, &[1])?;
+        let grid = pooling.grid(OP, self, &[1])?;
         ensure!(divisor != Some(0), Value, "{OP}: divisor_override cannot be 0");
         if self.dtype() != DType::Int64 {
             self.require_float(OP)?;
         }
-        let (wide, last) = (self.to_dtype(self.dtype().widened())?, self.ndim() - 1);
-        let sums = wide.window_sums(last - 1, &rows.windows)?.window_sums(last, &columns.windows)?;
+        let (sums, [rows, columns]) = (self.to_dtype(self.dtype().widened())?.grid_sums(OP, &grid)?, &grid.axes);
         let length = |axis: &Axis, at: usize| if count_include_pad { axis.padded[at] } else { axis.windows[at].count };
         let divisors = table([rows.windows.len(), columns.windows.len()], self.device(), &|row, column| {
-            divisor.unwrap_or((length(&rows, row) * length(&columns, column)) as i64)
+            divisor.unwrap_or((length(rows, row) * length(columns, column)) as i64)
         })?;
         let mean = program!("avg_pool2d", |sum, divisor| match sum.dtype().is_float() {
             true => sum / divisor,
@@ -122,14 +167,32 @@ impl Tensor {
         mean.with(|mean| mean.run(&[(&sums).into(), (&divisors).into()]))?.to_dtype(self.dtype())
     }
 
+    fn grid_sums(&self, op: &'static str, grid: &Grid) -> Result<Tensor> {
+        let ([rows, columns], [height, width], last) = (&grid.axes, self.image_size(op)?, self.ndim() - 1);
+        if !self.dtype().is_float() || grid.size[0] * grid.size[1] > SMALL_WINDOW || columns.windows.len() == 1 {
+            return self.window_sums(last - 1, &rows.windows)?.window_sums(last, &columns.windows);
+        }
+        let planes = self.with_shape(&[self.numel() / (height * width), 1, height, width])?;
+        let ones = Tensor::ones(&[1, 1, grid.size[0], grid.size[1]], self.options())?;
+        let shape = [planes.shape()[0], 1, rows.windows.len(), columns.windows.len()];
+        grid.geometry.solve(op, ConvolutionPart::Response, &shape, [&planes, &ones], None)?.into_shape(&grid.shape)
+    }
+
     pub fn adaptive_avg_pool2d(&self, output_size: &[i64]) -> Result<Tensor> {
         const OP: &str = "adaptive_avg_pool2d";
         let (counts, sizes) = (pair(OP, "output_size", output_size, 2, 0)?, self.image_size(OP)?);
         self.require_float(OP)?;
         self.check_resizable(&counts)?;
+        if counts == [1, 1] {
+            return self.mean(&[-2, -1], true);
+        }
+        if (0..2).all(|axis| sizes[axis].is_multiple_of(counts[axis])) {
+            let kernel_size = &[0, 1].map(|axis| (sizes[axis] / counts[axis]) as i64);
+            return self.avg_pool2d(Pooling { kernel_size, stride: &[], padding: &[0], ceil_mode: false }, true, None);
+        }
         let mut means = self.to_dtype(self.dtype().widened())?;
-        for axis in 0..2 {
-            means = means.window_means(self.ndim() - 2 + axis, &adaptive_windows(OP, sizes[axis], counts[axis])?)?;
+        for (axis, count) in counts.into_iter().enumerate() {
+            means = means.adaptive_means(OP, self.ndim() - 2 + axis, count)?;
         }
         means.to_dtype(self.dtype())
     }
@@ -148,9 +211,17 @@ impl Tensor {
         }
     }
 
-    pub(super) fn window_means(&self, dim: usize, windows: &[Window]) -> Result<Tensor> {
-        let counts = table([1, windows.len()], self.device(), &|_, at| windows[at].count as i64)?;
-        self.window_sums(dim, windows)?.div(&counts.to_dtype(self.dtype())?.beside_taps(self, dim)?)
+    pub(super) fn adaptive_means(&self, op: &'static str, dim: usize, count: usize) -> Result<Tensor> {
+        let (size, windows) = (self.shape()[dim], adaptive_windows(op, self.shape()[dim], count)?);
+        let sums = if longest(&windows) > SMALL_WINDOW || count == 0 {
+            self.window_sums(dim, &windows)?
+        } else {
+            let ones =
+                Blend::new(op, [size, count], &|at| windows[at].count, &|tap, at| (windows[at].first + tap, 1.0))?;
+            self.resample(op, dim, ones.into())?
+        };
+        let counts = table([1, count], self.device(), &|_, at| windows[at].count as i64)?;
+        sums.div(&counts.to_dtype(self.dtype())?.beside_taps(self, dim)?)
     }
 
     /// Sums windows with a step of 1 along `dim`.

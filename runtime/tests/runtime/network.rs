@@ -10,9 +10,13 @@ fn the_maxima_of_windows_match_their_composed_form() -> Result<()> {
     // Rounding makes ties, and the logarithm makes NaN and negative infinity.
     let input = sample(&[40, 3, 21, 21], 1).add(2)?.round()?.log()?;
     let pooling = Pooling { kernel_size: &[3], stride: &[2], padding: &[1], ceil_mode: false };
-    let window = |at: usize| Window { first: (2 * at).max(1) - 1, count: if at % 10 == 0 { 2 } else { 3 }, step: 1 };
+    let window =
+        |at: usize| Window { first: (2 * at).max(1) - 1, count: if at.is_multiple_of(10) { 2 } else { 3 }, step: 1 };
     let windows: Vec<_> = (0..11).map(window).collect();
-    assert_eq!(values(&input.max_pool2d(pooling, &[1])?.1), values(&input.composed_window_maxima([&windows; 2])?));
+    assert_eq!(
+        values(&input.max_pool2d_with_indices(pooling, &[1])?.1),
+        values(&input.composed_window_maxima([&windows; 2])?)
+    );
     Ok(())
 }
 

@@ -20,7 +20,7 @@ fn max_pool2d(
     dilation: Ints,
     ceil_mode: bool,
 ) -> Result<Tensor> {
-    Ok(max_pool2d_with_indices(input, kernel_size, stride, padding, dilation, ceil_mode)?.0)
+    input.max_pool2d(windows(&kernel_size, stride.as_deref(), &padding, ceil_mode), &dilation)
 }
 
 /// `max_pool2d`, and the position of each value in its flattened plane: PyTorch's `return_indices=True`.
@@ -34,7 +34,7 @@ fn max_pool2d_with_indices(
     dilation: Ints,
     ceil_mode: bool,
 ) -> Result<(Tensor, Tensor)> {
-    input.max_pool2d(windows(&kernel_size, stride.as_deref(), &padding, ceil_mode), &dilation)
+    input.max_pool2d_with_indices(windows(&kernel_size, stride.as_deref(), &padding, ceil_mode), &dilation)
 }
 
 /// The mean of each window. Without a `stride`, the windows lie side by side.
