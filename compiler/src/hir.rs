@@ -178,6 +178,8 @@ pub enum Conversion {
     /// From a reference to an `Int`.
     Address,
     Optional,
+    /// As many of `IntToFloat` and `Optional` as the two types call for, once the second has been inferred.
+    Widen,
     Interface(Rc<[Implementation]>),
     Ints,
     /// To a `Scalar` or an `Operand`.

@@ -129,8 +129,9 @@ impl Checker {
         (frame.result, frame.result_shape) = (Some(result), result_shape.clone());
         let expect = if self.types.follow(result) == Ty::UNIT { Expect::Discard } else { Expect::Type(result) };
         let value = self.check_block(block, expect);
+        self.infer_result(result, value.ty);
         if self.types.follow(result) == Ty::UNIT && !matches!(value.ty, Ty::UNIT | Ty::NEVER) {
-            // A bare `return` has settled a closure's result while its block was being checked.
+            // A bare `return` has settled a closure's result as `Unit`.
             return Expr::unit(block.span).after(vec![value]).after(checks);
         }
         self.convert(value, result).with_shape(result_shape).after(checks)

@@ -6,7 +6,7 @@ use aner_syntax::ast::{self, Ident, PatternKind};
 use super::names::Meaning;
 use super::patterns::Binder;
 use super::{Checker, Expect};
-use crate::hir::{Arm, Expr, ExprKind, Pattern, Role};
+use crate::hir::{Arm, Conversion, Expr, ExprKind, Pattern, Role};
 use crate::types::{Head, Ty};
 
 impl Checker {
@@ -120,6 +120,28 @@ impl Checker {
         Expr::new(ExprKind::Try { body, error, handler }, ty, span)
     }
 
+    /// Gives a closure the common type of what it returns and of the value that it ends with.
+    pub(super) fn infer_result(&mut self, result: Ty, last: Ty) {
+        let returned = std::mem::take(&mut self.body.frame().returned);
+        let Some(&(first, _)) = returned.first() else { return };
+        let others = returned.iter().map(|&(ty, _)| ty).chain([last]);
+        let common = others.fold(first, |common, ty| self.join(common, ty).unwrap_or(common));
+        self.types.unify(result, common);
+        for (ty, span) in returned {
+            // Only the type is left of the value, so this cannot convert a literal's parts, or find a struct's methods.
+            let mut wanted = common;
+            while !self.types.unify(ty, wanted) && (ty, wanted) != (Ty::INT, Ty::FLOAT) {
+                let Some(inner) = self.types.inside(Head::Optional, wanted) else {
+                    let message = format!("expected {}, found {}", self.describe(common), self.describe(ty));
+                    let diagnostic = Diagnostic::error("type-mismatch", message).label(span, "returned here");
+                    self.report(diagnostic.help("write the closure's result after its parameters, with `->`"));
+                    break;
+                };
+                wanted = inner;
+            }
+        }
+    }
+
     pub(super) fn check_return(&mut self, value: Option<&ast::Expr>, span: Span) -> Expr {
         let Some(result) = self.body.frame().result else {
             let diagnostic = Diagnostic::error("misplaced-return", "`return` outside a function")
@@ -128,7 +150,10 @@ impl Checker {
             return self.fail(span, diagnostic);
         };
         let value = value.map_or(Expr::unit(span), |value| self.check(value, Expect::Type(result)));
-        let value = if self.types.follow(result) == Ty::UNIT && !matches!(value.ty, Ty::UNIT | Ty::NEVER | Ty::ERROR) {
+        let value = if self.types.is_unknown(result) && value.ty != Ty::NEVER {
+            self.body.frame().returned.push((value.ty, value.span));
+            value.converted(Conversion::Widen, result)
+        } else if self.types.follow(result) == Ty::UNIT && !matches!(value.ty, Ty::UNIT | Ty::NEVER | Ty::ERROR) {
             let diagnostic = Diagnostic::error("type-mismatch", "this function has no result, but returns a value")
                 .label(value.span, format!("this is {}", self.describe(value.ty)))
                 .help(format!("add `-> {}` after its parameters", self.show(value.ty)));

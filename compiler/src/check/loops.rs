@@ -54,14 +54,13 @@ impl Checker {
             source = self.call_plain_method(source, "iter");
         }
         source = match self.types.head(source.ty) {
-            Head::String => self.call_plain_method(source, "chars"),
             Head::Map => self.call_plain_method(source, "items"),
             _ => source,
         };
         let (item, next) = match self.types.head(source.ty) {
             Head::Range => (Ty::INT, None),
             Head::List => (self.types.argument(source.ty, 0), None),
-            Head::Tensor | Head::Error => (source.ty, None),
+            Head::String | Head::Tensor | Head::Error => (source.ty, None),
             _ => self.iterator_step(&source),
         };
         let pattern = self.bind_pattern(pattern, item, Binder::irrefutable(Role::Bound, None));

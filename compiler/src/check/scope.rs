@@ -39,6 +39,8 @@ pub(super) struct Frame {
     /// Absent where there is nothing to return from.
     pub result: Option<Ty>,
     pub result_shape: Option<Rc<ShapeRule>>,
+    /// While a closure's result is being inferred: the type and the place of each value that it returns.
+    pub returned: Vec<(Ty, Span)>,
     /// For each open loop, whether it has a `break`.
     pub loops: Vec<bool>,
 }

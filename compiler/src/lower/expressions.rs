@@ -148,8 +148,8 @@ impl Emitter<'_> {
     }
 
     pub fn push(&mut self, list: Reg, element: &Expr) -> Lowered<()> {
-        let words = self.lower(element)?[..].into();
-        self.code.emit(Instruction::ListPush { list, words });
+        let (words, packed) = (self.lower(element)?[..].into(), self.is_packed(element.ty));
+        self.code.emit(Instruction::ListPush { list, words, packed });
         Ok(())
     }
 
@@ -198,6 +198,15 @@ impl Emitter<'_> {
                 words.insert(0, self.code.int(1));
                 words
             }
+            Conversion::Widen => match (self.concrete(from), self.concrete(to)) {
+                (from, to) if from == to => words,
+                (Ty::INT, Ty::FLOAT) => self.convert(&Conversion::IntToFloat, words, from, to)?,
+                (_, optional) => {
+                    let inner = self.checker.types.argument(optional, 0);
+                    let words = self.convert(conversion, words, from, inner)?;
+                    self.convert(&Conversion::Optional, words, inner, optional)?
+                }
+            },
             Conversion::Interface(methods) => {
                 let table = self.method_table(methods, from, to)?;
                 smallvec![src, self.code.int(table.into())]
