@@ -141,6 +141,16 @@ pub(super) fn update<L: Float, const N: usize>(target: &mut [L], rows: [&[L]; N]
     }
 }
 
+/// Joins the two halves of `ways`, which has `2 * N` elements.
+#[inline(always)]
+fn halved<L: Float, const N: usize>(ways: &[L], join: impl Fn(L, L) -> L) -> [L; N] {
+    let mut joined = [L::ZERO; N];
+    for (way, place) in joined.iter_mut().enumerate() {
+        *place = join(ways[way], ways[N + way]);
+    }
+    joined
+}
+
 #[inline(always)]
 fn fold<L: Float, const N: usize>(
     rows: [&[L]; N],
@@ -160,14 +170,10 @@ fn fold<L: Float, const N: usize>(
             }
             at += WAYS;
         }
-        // If the compiler sees the halving, it narrows the vectors of the loop above to suit it.
-        let mut ways = hint::black_box(ways);
-        for half in [8, 4, 2, 1] {
-            for way in 0..half {
-                ways[way] = join(ways[way], ways[half + way]);
-            }
-        }
-        result = ways[0];
+        // Without the two barriers, the compiler narrows the vectors of the loop above, or halves them lane by lane.
+        let eight: [L; 8] = halved(&hint::black_box(ways), &join);
+        let [a, b, c, d] = hint::black_box(halved(&eight, &join));
+        result = join(join(a, c), join(b, d));
     }
     for at in at..places.end {
         // SAFETY: the lengths were checked.
