@@ -1,5 +1,7 @@
 //! Normalisation. Each set is measured and scaled while it is in the cache, and the variance is of centred values.
 
+use std::ops::Range;
+
 use super::columns::Columns;
 use super::panel::Panel;
 use super::rows::{Float, Rows, TASK, in_tasks, total, update};
@@ -103,21 +105,31 @@ impl<'a, L: Float> Kernel<'a, L> {
         Columns { input, weight, statistics, area, eps }
     }
 
-    /// Records the statistics of a set, which belongs to the calling task.
+    /// Records one statistic of a set, which belongs to the calling task: the mean of `term` over its rows.
     #[inline(always)]
-    fn measure(self, set: usize, centred: bool, rows: impl ExactSizeIterator<Item = usize> + Clone) {
-        let (count, mut sum, mut squares) = ((rows.len() * self.input.width) as f64, 0.0, 0.0);
-        if centred {
-            for row in rows.clone() {
-                sum += total([self.input.row(row)], |[x]| x);
-            }
-        }
-        let mean = L::from_f64(sum / count);
+    fn record(self, set: usize, which: usize, rows: impl ExactSizeIterator<Item = usize>, term: impl Fn([L; 1]) -> L) {
+        let (count, mut sum) = ((rows.len() * self.input.width) as f64, 0.0);
         for row in rows {
-            squares += total([self.input.row(row)], |[x]| (x - mean) * (x - mean));
+            sum += total([self.input.row(row)], &term);
         }
         // SAFETY: each set belongs to one task.
-        unsafe { self.statistics.row_mut(set) }.copy_from_slice(&[mean, L::from_f64(squares / count)]);
+        unsafe { self.statistics.row_mut(set)[which] = L::from_f64(sum / count) };
+    }
+
+    /// Records the statistics of sets. Separate loops let the processor overlap the work on neighbouring ones.
+    #[inline(always)]
+    fn measure<R: ExactSizeIterator<Item = usize>>(self, sets: Range<usize>, centred: bool, rows: impl Fn(usize) -> R) {
+        for set in sets.clone() {
+            match centred {
+                true => self.record(set, 0, rows(set), |[x]| x),
+                // SAFETY: each set belongs to one task.
+                false => unsafe { self.statistics.row_mut(set)[0] = L::ZERO },
+            }
+        }
+        for set in sets {
+            let mean = self.statistics.row(set)[0];
+            self.record(set, 1, rows(set), |[x]| (x - mean) * (x - mean));
+        }
     }
 
     /// A set's mean, and the reciprocal of its deviation.
@@ -133,10 +145,7 @@ impl<'a, L: Float> Kernel<'a, L> {
             TASK / output.width,
             #[inline(always)]
             |rows| {
-                // Two loops let the processor overlap the long chains of neighbouring rows.
-                for row in rows.clone() {
-                    self.measure(row, centred, row..row + 1);
-                }
+                self.measure(rows.clone(), centred, std::iter::once);
                 for row in rows {
                     let ((mean, scale), skip) = (self.shift_and_scale(row), phase(row, period) * output.width);
                     // SAFETY: the row belongs to this task.
@@ -179,7 +188,7 @@ impl<'a, L: Float> Kernel<'a, L> {
     }
 
     #[inline(always)]
-    fn planes(self, sets: NormSets, set: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+    fn planes(self, sets: NormSets, set: usize) -> impl ExactSizeIterator<Item = usize> {
         let count = self.input.count / self.statistics.count;
         let (first, step) =
             if matches!(sets, NormSets::Groups(_)) { (set * count, 1) } else { (set, self.weight.len()) };
@@ -196,10 +205,10 @@ impl<'a, L: Float> Kernel<'a, L> {
             self.sets_per_task(),
             #[inline(always)]
             |range| {
+                if !known {
+                    self.measure(range.clone(), true, |set| self.planes(sets, set));
+                }
                 for set in range {
-                    if !known {
-                        self.measure(set, true, self.planes(sets, set));
-                    }
                     let (mean, scale) = self.shift_and_scale(set);
                     for plane in self.planes(sets, set) {
                         let (factor, bias) = (scale * self.weight[plane % bias.len()], bias[plane % bias.len()]);
