@@ -10,12 +10,15 @@ use super::strided::Walk;
 use super::threads::parallel_ranges;
 use super::tile::Shared;
 use super::{gemm, skinny};
-use crate::{Result, Tensor};
+use crate::backend::{Backend, Reduction};
+use crate::{Device, Result, Tensor};
 
 /// Up to this many multiplications, a plain loop beats any set-up.
 const TINY: usize = 256;
 /// Up to this many rows or columns, long dot products beat packing.
 const SKINNY: usize = 12;
+/// The fewest terms of a product that are worth summing apart from the others.
+const SHORTEST_PART: usize = 256;
 /// Multiplications worth a task of their own.
 const TASK: usize = 1 << 19;
 
@@ -111,6 +114,9 @@ pub(super) fn matmul<L: Lane>(left: &Tensor, right: &Tensor, bias: Option<&Tenso
     let [lefts, rights] = [left, right].map(|tensor| Walk::over(tensor, |dim| dim + 2 < tensor.ndim()));
     let (height, width) = block_shape(lefts.len(), m, k, n);
     let (down, across) = (m.div_ceil(height), n.div_ceil(width));
+    if lefts.len() * down * across == 1 && work >= 4 * TASK && k >= 4 * SHORTEST_PART {
+        return sum_parts(a, b, addend, output);
+    }
     let grain = if down * across == 1 { TASK / work.max(TINY) } else { 1 };
     parallel_ranges(lefts.len() * down * across, grain, &|blocks| {
         for block in blocks {
@@ -123,6 +129,21 @@ pub(super) fn matmul<L: Lane>(left: &Tensor, right: &Tensor, bias: Option<&Tenso
             unsafe { multiply_onto(a, b, addend.skipping(column), c.shifted(batch * m * n).block(rows, columns)) };
         }
     })
+}
+
+/// Shares out the terms of a long product whose output is too small to share.
+fn sum_parts<L: Lane>(a: Matrix<L>, b: Matrix<L>, addend: Addend<L>, output: &Tensor) -> Result<()> {
+    let (m, k, n) = (a.rows, a.columns, b.columns);
+    let depth = k.div_ceil(16).max(TASK / (m * n)).max(SHORTEST_PART);
+    let parts = Tensor::uninit(&[k.div_ceil(depth), m * n], L::DTYPE, Device::Cpu)?;
+    let places = Shared::<L>::of(&parts);
+    parallel_ranges(k, depth, &|terms| {
+        let c = Matrix::dense(places.at(terms.start / depth * m * n), m, n);
+        let addend = if terms.start == 0 { addend } else { Addend::Nothing };
+        // SAFETY: the blocks fit together, and each part belongs to one task.
+        unsafe { multiply_onto(a.block(0..m, terms.clone()), b.block(terms, 0..n), addend, c) };
+    })?;
+    super::Cpu.reduce(Reduction::Sum, &parts, &[true, false], output)
 }
 
 /// Halves the longer side until there are blocks enough to share out; large blocks pack their operands less often.

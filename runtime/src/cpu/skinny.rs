@@ -140,13 +140,30 @@ unsafe fn add_rows<L: Lane, V: Vector<L>, const R: usize>(a: Matrix<L>, b: Matri
         for (row, scale) in scales.iter_mut().enumerate() {
             *scale = V::splat(a.at(0, first + row).read());
         }
-        for column in (0..c.columns).step_by(V::LANES) {
-            let (place, room) = (c.data.at(column), c.columns - column);
-            let mut sum = V::splat(L::default());
-            for (row, scale) in scales.iter().enumerate() {
-                sum = scale.times_plus(V::load_first(b.at(first + row, 0).add(column), room), sum);
-            }
-            V::load_first(place, room).plus(sum).store_first(place, room);
+        let whole = c.columns / V::LANES * V::LANES;
+        for column in (0..whole).step_by(V::LANES) {
+            add_columns(scales, b.at(first, column), b.row_stride, c.data.at(column), V::LANES);
         }
+        if whole < c.columns {
+            add_columns(scales, b.at(first, whole), b.row_stride, c.data.at(whole), c.columns - whole);
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn add_columns<L: Lane, V: Vector<L>, const R: usize>(
+    scales: [V; R],
+    source: *const L,
+    stride: usize,
+    target: *mut L,
+    count: usize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mut sum = V::splat(L::default());
+        for (row, scale) in scales.iter().enumerate() {
+            sum = scale.times_plus(V::load_first(source.add(row * stride), count), sum);
+        }
+        V::load_first(target, count).plus(sum).store_first(target, count);
     }
 }

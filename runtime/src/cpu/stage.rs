@@ -24,6 +24,8 @@ pub(super) struct Axis {
     pub(super) outputs: usize,
     pub(super) stride: usize,
     pub(super) taps: Vec<isize>,
+    /// The inputs lie this far apart, with padding between them. Either it or the stride is 1.
+    pub(super) spacing: usize,
 }
 
 /// Inputs that are one stride apart, and adjacent in the copy from `place` on.
@@ -46,7 +48,7 @@ struct Layout {
 impl Axis {
     pub(super) fn regular(inputs: usize, outputs: usize, [window, stride, padding, dilation]: [usize; 4]) -> Self {
         let taps = (0..window).map(|tap| (tap * dilation) as isize - padding as isize).collect();
-        Self { inputs, outputs, stride, taps }
+        Self { inputs, outputs, stride, taps, spacing: 1 }
     }
 }
 
@@ -75,18 +77,23 @@ impl Layout {
 
     /// The part of each segment that is not padding, for the tile that starts at this output.
     fn inside(&self, output: usize) -> impl Iterator<Item = Run> {
-        let Axis { inputs, stride, .. } = self.axis;
+        let Axis { inputs, stride, spacing, .. } = self.axis;
         self.segments.iter().filter_map(move |segment| {
             let first = segment.first + (output * stride) as isize;
             let before = |end: usize| ((end as isize - first).max(0) as usize).div_ceil(stride).min(segment.count);
-            let (skipped, end) = (before(0), before(inputs));
-            let source = (first + (skipped * stride) as isize) as usize;
-            (skipped < end).then_some(Run { source, place: segment.place + skipped, count: end - skipped })
+            let start = (first + (before(0) * stride) as isize).max(0) as usize;
+            let (source, end) = (start.div_ceil(spacing), before((inputs - 1) * spacing + 1));
+            let skipped = before(source * spacing);
+            (skipped < end).then(|| Run {
+                source,
+                place: segment.place + skipped,
+                count: (end - skipped).div_ceil(spacing),
+            })
         })
     }
 }
 
-/// Elements to copy, one stride apart in the source.
+/// Elements to copy, one stride apart in the source and one spacing apart in the copy.
 #[derive(Clone, Copy)]
 struct Run {
     source: usize,
@@ -243,7 +250,7 @@ impl<'a, L: Lane> Stage<'a, L> {
                 for down in rows.inside(tile.corner[0]) {
                     self.runs.extend((0..down.count).map(|row| Run {
                         source: (down.source + row * rows.axis.stride) * columns.axis.inputs + across.source,
-                        place: (down.place + row) * columns.size + across.place,
+                        place: (down.place + row * rows.axis.spacing) * columns.size + across.place,
                         count: across.count,
                     }));
                 }
@@ -271,16 +278,27 @@ unsafe fn planes<L: Lane, V: Vector<L>>(stage: &Stage<L>, images: usize, source:
             unsafe {
                 let from = source.add(image * image_stride + channel * area);
                 let to = stage.memory.start::<L>().add((image * channels + channel) * plane);
-                match stride {
-                    1 => copy_runs::<L, V>(&stage.runs, 1, ahead, from, to),
-                    2 => copy_runs::<L, V>(&stage.runs, 2, ahead, from, to),
-                    _ => copy_runs::<L, V>(&stage.runs, stride, ahead, from, to),
+                match (stride, columns.axis.spacing) {
+                    (1, 1) => copy_runs::<L, V>(&stage.runs, 1, ahead, from, to),
+                    (2, 1) => copy_runs::<L, V>(&stage.runs, 2, ahead, from, to),
+                    (_, spacing) => copy_elements(&stage.runs, [stride, spacing], from, to),
                 }
             }
         }
     }
 }
 
+#[inline(never)]
+unsafe fn copy_elements<L: Lane>(runs: &[Run], [stride, spacing]: [usize; 2], source: *const L, target: *mut L) {
+    for run in runs {
+        for at in 0..run.count {
+            // SAFETY: the caller's promise.
+            unsafe { target.add(run.place + at * spacing).write(source.add(run.source + at * stride).read()) };
+        }
+    }
+}
+
+/// For a stride of 1 or 2.
 #[inline(always)]
 unsafe fn copy_runs<L: Lane, V: Vector<L>>(
     runs: &[Run],
@@ -293,10 +311,6 @@ unsafe fn copy_runs<L: Lane, V: Vector<L>>(
         // SAFETY: nothing past a run's last element is touched.
         unsafe {
             let (mut from, mut to, mut left) = (source.add(run.source), target.add(run.place), run.count);
-            if stride > 2 {
-                (0..left).for_each(|at| to.add(at).write(from.add(at * stride).read()));
-                continue;
-            }
             loop {
                 let reach = (left - 1) * stride + 1;
                 let mut vector = V::load_first(from, reach);

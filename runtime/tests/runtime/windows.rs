@@ -9,7 +9,10 @@ use crate::{assert_close, sample, values};
 type Layer = ([usize; 4], [usize; 4], [[i64; 2]; 3]);
 
 const PLAIN: [[i64; 2]; 3] = [[1, 1], [1, 1], [1, 1]];
-const LAYERS: [Layer; 14] = [
+const LAYERS: [Layer; 17] = [
+    ([5, 6, 20, 35], [6, 1, 3, 3], [[2, 2], [1, 1], [1, 1]]),
+    ([1, 2, 131, 70], [2, 1, 2, 4], [[3, 2], [5, 0], [4, 3]]),
+    ([1, 1, 2, 9001], [1, 1, 1, 5], [[1, 3], [0, 7], [1, 1]]),
     ([9, 1, 28, 28], [32, 1, 3, 3], PLAIN),
     ([5, 45, 7, 7], [70, 45, 3, 3], PLAIN),
     ([1, 3, 61, 45], [17, 3, 7, 5], [[2, 2], [3, 2], [1, 1]]),
@@ -175,6 +178,7 @@ fn a_linear_layer_matches_its_composed_form_at_every_size() -> Result<()> {
         [131, 900, 10],
         [100, 410, 290],
         [2, 9, 64],
+        [20, 9001, 30],
     ];
     for ([m, k, n], dtype) in sizes.into_iter().flat_map(|size| [(size, DType::Float32), (size, DType::Float64)]) {
         let run = |is_composed: bool| -> Result<_> {

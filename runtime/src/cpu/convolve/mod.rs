@@ -22,6 +22,8 @@ use crate::{DType, Device, Result, Tensor};
 const TASK: usize = 1 << 21;
 /// Tasks worth having, if there is work enough.
 const TASKS: usize = 16;
+/// Up to this many taps, multiplying zeros costs less than writing an image one phase at a time.
+const FEW_TAPS: usize = 25;
 /// The most elements in all the partial sums of a weight.
 const PARTIAL_SUMS: usize = 1 << 20;
 
@@ -130,6 +132,10 @@ fn solve<L: Lane>(
             pass.run(Shared::of(&packed), bias_data)
         }
         ConvolutionPart::Image => {
+            let taps = response.channels * weight.shape()[2] * weight.shape()[3];
+            if image.channels == 1 && taps <= FEW_TAPS && geometry.stride.iter().all(|&stride| stride <= 3) {
+                return spread(response, image, weight, bias_data, axes.map(Phase::spaced).each_ref(), [1; 2]);
+            }
             let [rows, columns] = axes.map(|axis| Phase::all(&axis));
             let mut phases = rows.iter().flat_map(|row| columns.iter().map(move |column| [row, column]));
             phases.try_for_each(|phase| spread(response, image, weight, bias_data, phase, geometry.stride))
@@ -146,6 +152,13 @@ struct Phase {
 }
 
 impl Phase {
+    /// All pixels at once, from a response with zeros between its own.
+    fn spaced(forward: Axis) -> Self {
+        let (weights, taps) = forward.taps.iter().map(|tap| -tap).enumerate().rev().unzip();
+        let (inputs, outputs) = (forward.outputs, forward.inputs);
+        Self { first: 0, axis: Axis { inputs, outputs, stride: 1, taps, spacing: forward.stride }, weights }
+    }
+
     fn all(forward: &Axis) -> Vec<Self> {
         let stride = forward.stride;
         let phase = |first: usize| {
@@ -153,7 +166,7 @@ impl Phase {
             let reaching = distances.filter(|(_, distance)| distance % stride as isize == 0);
             let (weights, taps) = reaching.map(|(at, distance)| (at, distance / stride as isize)).unzip();
             let outputs = (forward.inputs - first).div_ceil(stride);
-            Self { first, axis: Axis { inputs: forward.outputs, outputs, stride: 1, taps }, weights }
+            Self { first, axis: Axis { inputs: forward.outputs, outputs, stride: 1, taps, spacing: 1 }, weights }
         };
         (0..stride.min(forward.inputs)).map(phase).collect()
     }
