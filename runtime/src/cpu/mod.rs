@@ -124,7 +124,13 @@ impl Backend for Cpu {
         with_lane!(output.dtype(), L => matmul::matmul::<L>(left, right, bias, output))
     }
 
-    fn convolve(&self, convolution: &Convolution, unknown: ConvolutionPart, parts: [&Tensor; 3], bias: Option<&Tensor>) -> Result<()> {
+    fn convolve(
+        &self,
+        convolution: &Convolution,
+        unknown: ConvolutionPart,
+        parts: [&Tensor; 3],
+        bias: Option<&Tensor>,
+    ) -> Result<()> {
         convolve::convolve(convolution, unknown, parts, bias)
     }
 

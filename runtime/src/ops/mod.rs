@@ -41,6 +41,6 @@ pub use index::Index;
 pub use interpolate::Interpolation;
 pub use loss::{CrossEntropy, LossReduction};
 pub use normalize::{Affine, RunningStatistics};
+pub use pad::PadMode;
 pub use pool::Pooling;
 pub use recurrent::Recurrence;
-pub use pad::PadMode;
