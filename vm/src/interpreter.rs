@@ -4,7 +4,6 @@
 
 use aner_bytecode::{Call, Callee, Instruction, Reg, Sequence, TensorElement};
 use aner_runtime::interrupt;
-use aner_source::Span;
 use smallvec::SmallVec;
 
 use crate::heap::{self, List, Reference, Str, Word, record_word};
@@ -69,7 +68,15 @@ impl Frame {
     unsafe fn list_word(self, list: Reg, position: Reg, word: u16, width: u16) -> *mut Word {
         let offset = self.word(position) as usize * usize::from(width) + usize::from(word);
         // SAFETY: as the caller promises.
-        unsafe { self.borrow::<List>(list).elements().add(offset) }
+        unsafe { self.borrow::<List>(list).elements().cast::<Word>().add(offset) }
+    }
+
+    /// # Safety
+    /// The register holds a list of `Bool`s that has this position.
+    #[inline(always)]
+    unsafe fn list_byte(self, list: Reg, position: Reg) -> *mut u8 {
+        // SAFETY: as the caller promises.
+        unsafe { self.borrow::<List>(list).elements().add(self.word(position) as usize) }
     }
 }
 
@@ -160,7 +167,7 @@ pub(crate) unsafe fn run(
                     }
                 }
                 I::Call(ref call) => {
-                    attempt!(perform_call(machine, frame, call, budget, &bytecode.sites.get_unchecked(pc()).span));
+                    attempt!(perform_call(machine, frame, call, budget, (function, pc())));
                 }
                 I::Return { ref values } => {
                     frame.copy_out(values, results);
@@ -198,7 +205,7 @@ pub(crate) unsafe fn run(
                 I::StoreField { object, word, src } => overwrite(record_word(frame.word(object), word as usize), src),
 
                 I::NewList { dst, ty } => frame.set(dst, List::new(tables.types[ty.index()]).into_word()),
-                I::ListPush { list, ref words } => {
+                I::ListPush { list, ref words, .. } => {
                     let pushed = operations::push(frame.borrow(list), words.iter().map(|&reg| frame.word(reg)));
                     attempt!(pushed.map_err(|error| machine.raise(error)));
                 }
@@ -212,10 +219,16 @@ pub(crate) unsafe fn run(
                     let position = frame.borrow::<List>(list).position(frame.int(index));
                     frame.set(dst, attempt!(position.map_err(|error| machine.raise(error))) as Word);
                 }
-                I::ListLoad { dst, list, position, word, width } => {
+                I::ListLoad { dst, list, position, packed: true, .. } => {
+                    frame.set(dst, Word::from(*frame.list_byte(list, position)));
+                }
+                I::ListStore { list, position, packed: true, src, .. } => {
+                    *frame.list_byte(list, position) = frame.word(src) as u8;
+                }
+                I::ListLoad { dst, list, position, word, width, packed: false } => {
                     frame.set(dst, *frame.list_word(list, position, word, width));
                 }
-                I::ListStore { list, position, word, width, src } => {
+                I::ListStore { list, position, word, width, packed: false, src } => {
                     overwrite(frame.list_word(list, position, word, width), src);
                 }
 
@@ -231,8 +244,8 @@ pub(crate) unsafe fn run(
 /// # Safety
 /// The call is an instruction of the frame's function.
 #[inline(always)]
-unsafe fn perform_call(machine: &Machine, frame: Frame, call: &Call, budget: i64, span: &Span) -> Outcome {
-    let tables = machine.tables();
+unsafe fn perform_call(machine: &Machine, frame: Frame, call: &Call, budget: i64, site: (&Loaded, usize)) -> Outcome {
+    let (tables, (caller, pc)) = (machine.tables(), site);
     // SAFETY: the arguments and results are those of the callee, whose index is in the tables.
     unsafe {
         let callee = match call.callee {
@@ -240,6 +253,7 @@ unsafe fn perform_call(machine: &Machine, frame: Frame, call: &Call, budget: i64
             Callee::Closure => *record_word(frame.word(call.arguments[0]), 0) as usize,
             Callee::Method { table, index } => tables.methods[frame.word(table) as usize + index as usize] as usize,
             Callee::Native(id) => {
+                let span = &caller.bytecode.sites.get_unchecked(pc).span;
                 return machine.with_words(call.arguments.len() + call.results.len(), |arguments| {
                     let results = arguments.add(call.arguments.len());
                     frame.copy_out(&call.arguments, arguments);
@@ -249,6 +263,9 @@ unsafe fn perform_call(machine: &Machine, frame: Frame, call: &Call, budget: i64
                 });
             }
         };
+        if !matches!(call.callee, Callee::Function(_)) {
+            operations::Callees::note(&caller.notes()[pc], callee);
+        }
         let pass = |arguments| frame.copy_out(&call.arguments, arguments);
         machine.call(&tables.functions[callee], budget, pass, |results| frame.copy_in(&call.results, results))
     }

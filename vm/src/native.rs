@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use aner_bytecode::Behaviour;
 use aner_bytecode::NativeId;
 use aner_source::Span;
 
@@ -33,6 +34,7 @@ pub struct Finished(());
 pub(crate) struct Import {
     pub id: NativeId,
     pub function: NativeFn,
+    pub behaviour: Behaviour,
     pub parameters: Vec<Member>,
     pub result: Ty,
 }

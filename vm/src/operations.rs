@@ -30,6 +30,25 @@ impl Layout {
     }
 }
 
+/// The first two functions that a call of a closure or a method has reached, each as its index plus one, in 16 bits.
+#[derive(Clone, Copy)]
+pub(crate) struct Callees(pub u32);
+
+impl Callees {
+    #[inline]
+    pub fn note(note: &Cell<u32>, callee: usize) {
+        if let (Ok(seen), Ok(entry)) = (u16::try_from(note.get()), u16::try_from(callee + 1))
+            && seen != entry
+        {
+            note.set(u32::from(seen) << 16 | u32::from(entry));
+        }
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = usize> {
+        [self.0 >> 16, self.0 & 0xFFFF].into_iter().filter_map(|entry| (entry as usize).checked_sub(1))
+    }
+}
+
 /// `t.at[…]` or `t.int_at[…]`, by the kind of the value.
 #[inline]
 pub(crate) fn load_element(tensor: &Tensor, indices: &[i64], kind: Kind, note: &Cell<u32>) -> Result<Word, Error> {
@@ -62,8 +81,7 @@ pub(crate) unsafe fn push(list: &List, words: impl Iterator<Item = Word>) -> Res
             list.element_type().words().iter().zip(words).for_each(|(&kind, word)| heap::release(kind, word));
             return Err(error);
         }
-        let slot = list.append_slot();
-        words.enumerate().for_each(|(index, word)| slot.add(index).write(word));
+        list.write(list.append_slot(), words);
     }
     Ok(())
 }

@@ -31,6 +31,7 @@ pub(crate) struct Tables {
     pub methods: Vec<Word>,
     /// The position and kind of each word that some variant has.
     pub variant_words: FxHashSet<(usize, Kind)>,
+    ascii: OnceCell<Box<[Str]>>,
 }
 
 pub(crate) struct Loaded {
@@ -44,7 +45,7 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    /// What the interpreter has seen at each instruction: a loop's passes, or a tensor's layout.
+    /// What the interpreter has seen at each instruction: a loop's passes, a tensor's layout, or callees.
     #[inline]
     pub fn notes(&self) -> &[Cell<u32>] {
         self.notes.get_or_init(|| vec![Cell::new(0); self.bytecode.code.len()].into())
@@ -85,6 +86,7 @@ impl Tables {
             self.natives.push(Import {
                 id: native.id,
                 function: resolve(native.id),
+                behaviour: native.behaviour,
                 parameters: types::members(&native.parameters, &self.types, &program.types),
                 result: self.types[native.result.index()],
             });
@@ -94,6 +96,11 @@ impl Tables {
         self.global_names.extend(program.globals[self.declared.len()..].iter().map(|global| global.name.clone()));
         self.declared.resize(program.globals.len(), Cell::new(0));
         self.methods.extend(program.methods[self.methods.len()..].iter().map(|method| Word::from(method.0)));
+    }
+
+    /// The string of each ASCII character.
+    pub fn ascii(&self) -> &[Str] {
+        self.ascii.get_or_init(|| (0..128).map(Str::ascii).collect())
     }
 
     fn make_constant(&self, constant: &Constant) -> Word {
@@ -118,6 +125,7 @@ impl Drop for Tables {
             self.global_kinds.iter().zip(&self.globals).for_each(|(&kind, word)| heap::release(kind, word.get()));
             self.constants.iter().for_each(|&constant| heap::release(Kind::Object, constant));
         }
+        self.ascii.take();
         heap::trim();
     }
 }

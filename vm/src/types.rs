@@ -70,6 +70,8 @@ pub struct Member {
 #[derive(Default)]
 pub(crate) struct Contents {
     pub width: usize,
+    /// In bytes. The element of a list of `Bool`s takes one, and anything else takes its words.
+    pub size: usize,
     pub counted: Vec<(usize, Kind)>,
 }
 
@@ -95,7 +97,7 @@ macro_rules! builtin_types {
                     form: Form::$form,
                     name: stringify!($form),
                     words: &[$(Kind::$kind),*],
-                    contents: Contents { width: 0, counted: Vec::new() },
+                    contents: Contents { width: 0, size: 0, counted: Vec::new() },
                     machine: Weak::new(),
                 });
                 Ty(NonNull::from_ref(&BUILTIN.0))
@@ -267,5 +269,6 @@ fn contents_of(kind: &TypeKind, infos: &[TypeInfo]) -> Contents {
         other => other.record().map(|record| record.words.clone()).unwrap_or_default(),
     };
     let counted = words.iter().copied().enumerate().filter(|(_, kind)| kind.is_counted()).collect();
-    Contents { width: words.len(), counted }
+    let is_packed = matches!(kind, TypeKind::List(element) if matches!(infos[element.index()].kind, TypeKind::Bool));
+    Contents { width: words.len(), size: if is_packed { 1 } else { words.len() * size_of::<u64>() }, counted }
 }

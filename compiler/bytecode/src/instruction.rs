@@ -168,9 +168,11 @@ pub enum Instruction {
         ty: TypeId,
     },
     /// Appends one element. Fails when memory runs out (`limit`), and then releases the element.
+    /// Here and below, `packed` says that this is a list of `Bool`s, which take one byte each.
     ListPush {
         list: Reg,
         words: Box<[Reg]>,
+        packed: bool,
     },
     Length {
         of: Sequence,
@@ -190,12 +192,14 @@ pub enum Instruction {
         position: Reg,
         word: u16,
         width: u16,
+        packed: bool,
     },
     ListStore {
         list: Reg,
         position: Reg,
         word: u16,
         width: u16,
+        packed: bool,
         src: Reg,
     },
 
@@ -256,7 +260,7 @@ impl Instruction {
                 all(&[*object])
             }
             StoreField { object, src, .. } => all(&[*object, *src]),
-            ListPush { list, words } => {
+            ListPush { list, words, .. } => {
                 all(&[*list]);
                 all(words);
             }

@@ -23,8 +23,8 @@ pub use flow::{BasicBlock, Flow};
 pub use instruction::{Call, Callee, Instruction, Pc, Reg, TensorElement};
 pub use operators::{Comparison, FloatOp, FloatUnaryOp, IntOp, IntUnaryOp, Sequence};
 pub use program::{
-    Constant, ConstantId, Function, FunctionId, Global, GlobalId, LineMark, NativeId, NativeImport, NativeImportId,
-    Program, Site,
+    Behaviour, Constant, ConstantId, Function, FunctionId, Global, GlobalId, LineMark, NativeId, NativeImport,
+    NativeImportId, Program, Site,
 };
 pub use types::{Field, Kind, Record, TypeId, TypeInfo, TypeKind};
 

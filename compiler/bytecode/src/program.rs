@@ -95,10 +95,35 @@ pub enum Constant {
     },
 }
 
+/// What compiled code may assume of a native. Only an `Unknown` one may call the program or change a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Behaviour {
+    Unknown,
+    /// Changes nothing that was there before the call.
+    Reads,
+    ChangesMaps,
+    ChangesLists,
+    /// `(text, index)`: reads the character at an index that may be negative.
+    StringIndex,
+    /// `(left, right)`: makes a string of two.
+    StringJoin,
+    /// `(map, key)`: reads whether the key is there; its value, as an optional; and its value, or else fails.
+    MapContains,
+    MapGet,
+    MapIndex,
+    /// `(map, key, value)`
+    MapStore,
+    /// `(left, right)`: reads whether they are equal.
+    Equal,
+    /// `(list, index)`: takes out the element at an index that may be negative.
+    ListRemove,
+}
+
 /// A native function, at the types of one use.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct NativeImport {
     pub id: NativeId,
+    pub behaviour: Behaviour,
     pub parameters: Vec<TypeId>,
     pub result: TypeId,
 }

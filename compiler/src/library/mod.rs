@@ -11,7 +11,7 @@
 
 mod formula;
 
-use aner_bytecode::{FloatOp, FloatUnaryOp, IntOp, IntUnaryOp, NativeId, Sequence};
+use aner_bytecode::{Behaviour, FloatOp, FloatUnaryOp, IntOp, IntUnaryOp, NativeId, Sequence};
 pub use formula::{Fusion, Step};
 
 pub const PRELUDE: &str = "aner.prelude";
@@ -55,7 +55,7 @@ pub struct NativeDeclaration {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Implementation {
-    Native(NativeId),
+    Native(NativeId, Behaviour),
     Intrinsic(Intrinsic),
 }
 

@@ -60,14 +60,19 @@ impl Emitter<'_> {
                 bytecode::Callee::Function(self.instance(Instance::Function(function, type_arguments))?)
             }
             FunctionKind::Native(native) => match native.implementation {
+                Implementation::Intrinsic(Intrinsic::ListPush) => {
+                    let packed = self.is_packed(type_arguments[0]);
+                    self.code.emit(Instruction::ListPush { list: words[0], words: words[1..].into(), packed });
+                    return Ok(Regs::new());
+                }
                 Implementation::Intrinsic(intrinsic) => return Ok(self.intrinsic(intrinsic, words)),
-                Implementation::Native(id) => {
+                Implementation::Native(id, behaviour) => {
                     let describe = |param: &crate::items::Parameter| {
                         let ty = self.checker.types.concrete(param.ty, &signature.type_params, &type_arguments);
                         self.descriptor(ty)
                     };
                     let parameters = signature.params.iter().map(describe).collect::<Lowered<_>>()?;
-                    let import = NativeImport { id, parameters, result: self.descriptor(result)? };
+                    let import = NativeImport { id, behaviour, parameters, result: self.descriptor(result)? };
                     bytecode::Callee::Native(self.lowering.native(import))
                 }
             },
@@ -153,10 +158,7 @@ impl Emitter<'_> {
                 self.code.define(Kind::Float, |dst| Instruction::Float { op, dst, left: src, right }),
             Intrinsic::FloatUnary(op) => self.code.define(Kind::Float, |dst| Instruction::FloatUnary { op, dst, src }),
             Intrinsic::Length(of) => self.code.define(Kind::Int, |dst| Instruction::Length { of, dst, object: src }),
-            Intrinsic::ListPush => {
-                self.code.emit(Instruction::ListPush { list: src, words: words[1..].into() });
-                return Regs::new();
-            }
+            Intrinsic::ListPush => unreachable!("a push is a call, which knows the type of its element"),
         }]
     }
 

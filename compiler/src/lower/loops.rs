@@ -84,7 +84,7 @@ impl<'e> Emitter<'e> {
             (head, Some((_, next))) => (head, types.argument(next.ty, 0)),
             (Head::List, None) => (Head::List, types.argument(source.ty, 0)),
             (Head::Range, None) => (Head::Range, Ty::INT),
-            (head, None) => (head, Ty::TENSOR),
+            (head, None) => (head, source.ty),
         };
         let pass: Pass = &mut |this, item, scope| {
             this.destructure(pattern, item_type, item)?;
@@ -103,19 +103,20 @@ impl<'e> Emitter<'e> {
                 let last = self.call_support(Support::RangeLast, &[], &[&value])?;
                 self.counted_loop(last[0], [value[0], last[1], value[2]], pass)
             }
+            (Head::String, None) => self.each_character(value[0], pass),
             (_, None) => self.each_row(value[0], pass),
         }
     }
 
     /// Reads the length on every pass, since the body may change it.
     pub fn each_element(&mut self, list: Reg, element: Ty, pass: Pass<'_, 'e>) -> Lowered<()> {
-        let (kinds, zero) = (self.words(element)?, self.code.int(0));
+        let zero = self.code.int(0);
         let position = self.code.variable(zero);
         let fetch = |this: &mut Self, exit| {
             let length = this.intrinsic(Intrinsic::Length(Sequence::List), &[list])[0];
             let has_more = this.compare_ints(Comparison::Less, position, length);
             this.code.branch(has_more, false, exit);
-            let (item, one) = (this.load_element(list, position, &kinds), this.code.int(1));
+            let (item, one) = (this.load_element(list, position, element)?, this.code.int(1));
             let following = this.int_op(IntOp::WrappingAdd, position, one);
             this.code.moves(&[position], &[following]);
             Ok(item)
@@ -131,6 +132,14 @@ impl<'e> Emitter<'e> {
             Ok(optional)
         };
         self.tested_loop(fetch, pass)
+    }
+
+    fn each_character(&mut self, text: Reg, pass: Pass<'_, 'e>) -> Lowered<()> {
+        let (zero, length) = (self.code.int(0), self.intrinsic(Intrinsic::Length(Sequence::String), &[text])[0]);
+        self.count_up(zero, length, false, &mut |this, index, scope| {
+            let character = this.call_support(Support::StringIndex, &[], &[&[text], index])?;
+            pass(this, &character, scope)
+        })
     }
 
     fn each_row(&mut self, tensor: Reg, pass: Pass<'_, 'e>) -> Lowered<()> {

@@ -48,11 +48,11 @@ impl Emitter<'_> {
     }
 
     fn unpack(&mut self, parts: &[Pattern], element: Ty, list: Reg) -> Lowered<()> {
-        let (kinds, count) = (self.words(element)?, self.code.int(parts.len() as i64));
+        let count = self.code.int(parts.len() as i64);
         self.call_support(Support::CheckUnpack, &[element], &[&[list, count]])?;
         for (position, part) in (0..).zip(parts) {
             let position = self.code.int(position);
-            let value = self.load_element(list, position, &kinds);
+            let value = self.load_element(list, position, element)?;
             self.destructure(part, element, &value)?;
         }
         Ok(())

@@ -31,7 +31,7 @@ impl Emitter<'_> {
             }
             ExprKind::ListElement { .. } => {
                 let position = self.list_position(operands);
-                self.load_element(operands[0][0], position, &kinds)
+                self.load_element(operands[0][0], position, place.ty)?
             }
             ExprKind::MapEntry { map, .. } => self.call_support(
                 Support::MapIndex,
@@ -63,8 +63,9 @@ impl Emitter<'_> {
             }
             ExprKind::ListElement { .. } => {
                 let (list, position, width) = (operands[0][0], self.list_position(operands), value.len() as u16);
+                let packed = self.is_packed(place.ty);
                 for (word, &src) in (0..).zip(value) {
-                    self.code.emit(Instruction::ListStore { list, position, word, width, src });
+                    self.code.emit(Instruction::ListStore { list, position, word, width, packed, src });
                 }
             }
             ExprKind::MapEntry { map, .. } => {
@@ -111,11 +112,18 @@ impl Emitter<'_> {
         })
     }
 
-    pub fn load_element(&mut self, list: Reg, position: Reg, kinds: &[Kind]) -> Regs {
-        let width = kinds.len() as u16;
-        let load =
-            |(word, &kind)| self.code.define(kind, |dst| Instruction::ListLoad { dst, list, position, word, width });
-        (0..).zip(kinds).map(load).collect()
+    /// Whether a list keeps each such element in one byte.
+    pub fn is_packed(&mut self, element: Ty) -> bool {
+        self.concrete(element) == Ty::BOOL
+    }
+
+    pub fn load_element(&mut self, list: Reg, position: Reg, element: Ty) -> Lowered<Regs> {
+        let kinds = self.words(element)?;
+        let (width, packed) = (kinds.len() as u16, self.is_packed(element));
+        let load = |(word, &kind)| {
+            self.code.define(kind, |dst| Instruction::ListLoad { dst, list, position, word, width, packed })
+        };
+        Ok((0..).zip(kinds.iter()).map(load).collect())
     }
 
     fn global(&mut self, variable: VariableId) -> Lowered<GlobalId> {

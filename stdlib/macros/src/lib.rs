@@ -10,6 +10,7 @@ use syn::{Attribute, Error, Expr, FnArg, Item, ItemFn, LitStr, ReturnType, parse
 ///
 /// - `sig = "(x: Float) -> Float"` is its Aner signature.
 /// - `name = "sum"` replaces the Rust name, so that overloads can share one.
+/// - `behaviour = Reads` names its `aner_bytecode::Behaviour`, so that loops around it stay fast.
 /// - `private` hides it from programs. Without that, it needs a doc comment.
 #[proc_macro_attribute]
 pub fn native(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -18,8 +19,9 @@ pub fn native(arguments: TokenStream, item: TokenStream) -> TokenStream {
         match meta.path.require_ident()?.to_string().as_str() {
             "sig" => options.signature = Some(meta.value()?.parse()?),
             "name" => options.name = Some(meta.value()?.parse()?),
+            "behaviour" => options.behaviour = Some(meta.value()?.parse()?),
             "private" => options.private = true,
-            _ => return Err(meta.error("expected `sig`, `name` or `private`")),
+            _ => return Err(meta.error("expected `sig`, `name`, `behaviour` or `private`")),
         }
         Ok(())
     });
@@ -33,12 +35,13 @@ pub fn native(arguments: TokenStream, item: TokenStream) -> TokenStream {
 struct Options {
     signature: Option<Expr>,
     name: Option<LitStr>,
+    behaviour: Option<syn::Ident>,
     private: bool,
 }
 
 fn register(options: &Options, item: &Item) -> syn::Result<Tokens> {
     let (ident, attributes, body) = match item {
-        Item::Fn(function) => (&function.sig.ident, &function.attrs, function_body(function)?),
+        Item::Fn(function) => (&function.sig.ident, &function.attrs, function_body(function, options)?),
         Item::Const(constant) => {
             let ident = &constant.ident;
             (ident, &constant.attrs, quote!(crate::native::Body::Intrinsic(#ident)))
@@ -66,7 +69,8 @@ fn register(options: &Options, item: &Item) -> syn::Result<Tokens> {
     })
 }
 
-fn function_body(function: &ItemFn) -> syn::Result<Tokens> {
+fn function_body(function: &ItemFn, options: &Options) -> syn::Result<Tokens> {
+    let behaviour = options.behaviour.clone().unwrap_or_else(|| format_ident!("Unknown"));
     let (ident, generics) = (&function.sig.ident, &function.sig.generics);
     let types = function.sig.inputs.iter().map(|input| match input {
         FnArg::Typed(parameter) => Ok(&parameter.ty),
@@ -81,6 +85,7 @@ fn function_body(function: &ItemFn) -> syn::Result<Tokens> {
     let cursor = (!types.is_empty()).then(|| quote!(let mut position = 0;));
     Ok(quote! {
         crate::native::Body::Function {
+            behaviour: aner_bytecode::Behaviour::#behaviour,
             entry: |call| {
                 #cursor
                 #(let #values = crate::native::Parameter::take(call, &mut position)?;)*

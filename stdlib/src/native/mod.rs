@@ -49,6 +49,7 @@ pub(crate) struct Native {
 pub(crate) enum Body {
     Function {
         entry: NativeFn,
+        behaviour: aner_bytecode::Behaviour,
         /// The parameters' types and then the result's, as [`Typed`] writes them.
         #[cfg(test)]
         rust_types: fn() -> Vec<String>,
@@ -74,7 +75,7 @@ pub(crate) fn declarations(module: &str) -> Vec<NativeDeclaration> {
         public: native.public,
         signature: native.signature,
         implementation: match native.body {
-            Body::Function { .. } => Implementation::Native(NativeId(id)),
+            Body::Function { behaviour, .. } => Implementation::Native(NativeId(id), behaviour),
             Body::Intrinsic(intrinsic) => Implementation::Intrinsic(intrinsic),
         },
     };

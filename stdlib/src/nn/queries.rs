@@ -13,19 +13,19 @@ fn shape(call: &NativeCall, input: &Tensor) -> Result<List> {
 }
 
 /// The size of one dimension.
-#[native(sig = "(input: Tensor, dim: Int) -> Int")]
+#[native(behaviour = Reads, sig = "(input: Tensor, dim: Int) -> Int")]
 fn size(input: &Tensor, dim: i64) -> aner_runtime::Result<usize> {
     input.size(dim)
 }
 
 /// The number of dimensions.
-#[native(sig = "(input: Tensor) -> Int")]
+#[native(behaviour = Reads, sig = "(input: Tensor) -> Int")]
 fn ndim(input: &Tensor) -> usize {
     input.ndim()
 }
 
 /// The number of elements.
-#[native(sig = "(input: Tensor) -> Int")]
+#[native(behaviour = Reads, sig = "(input: Tensor) -> Int")]
 fn numel(input: &Tensor) -> usize {
     input.numel()
 }

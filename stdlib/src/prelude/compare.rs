@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::range::same_numbers;
 use crate::native::native;
 
-#[native(private, sig = "[T](left: T, right: T) -> Bool")]
+#[native(private, behaviour = Equal, sig = "[T](left: T, right: T) -> Bool")]
 fn values_equal(left: Value, right: Value) -> bool {
     match (left.view(), right.view()) {
         (View::Str(left), View::Str(right)) => left.as_str() == right.as_str(),
@@ -17,7 +17,7 @@ fn values_equal(left: Value, right: Value) -> bool {
     }
 }
 
-#[native(private, sig = "[T](left: T, right: T) -> Int")]
+#[native(private, behaviour = Reads, sig = "[T](left: T, right: T) -> Int")]
 fn compare_values(left: Value, right: Value) -> i64 {
     order(left, right, |left, right| left.partial_cmp(&right)).map_or(2, |order| order as i64)
 }

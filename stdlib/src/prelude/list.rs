@@ -20,38 +20,38 @@ const LEN: Intrinsic = Intrinsic::Length(Sequence::List);
 const PUSH: Intrinsic = Intrinsic::ListPush;
 
 /// Takes out an element, by default the last one.
-#[native(sig = "[T](self: List[T], index: Int = -1) -> T")]
+#[native(behaviour = ListRemove, sig = "[T](self: List[T], index: Int = -1) -> T")]
 fn pop(list: &List, index: i64) -> Result<Owned> {
     if list.is_empty() { Err(error!("index", "cannot pop from an empty list")) } else { remove(list, index) }
 }
 
 /// Takes out the element at `index`.
-#[native(sig = "[T](self: List[T], index: Int) -> T")]
+#[native(behaviour = ListRemove, sig = "[T](self: List[T], index: Int) -> T")]
 fn remove(list: &List, index: i64) -> Result<Owned> {
     Ok(list.remove(list.position(index)?))
 }
 
 /// Puts an element before the one at `index`. An index beyond either end means that end.
-#[native(sig = "[T](self: List[T], index: Int, value: T)")]
+#[native(behaviour = ChangesLists, sig = "[T](self: List[T], index: Int, value: T)")]
 fn insert(list: &List, index: i64, value: Value) -> Result<()> {
     let length = list.len() as i64;
     list.insert(if index < 0 { index + length } else { index }.clamp(0, length) as usize, value)
 }
 
 /// Adds the elements of `other` at the end.
-#[native(sig = "[T](self: List[T], other: List[T])")]
+#[native(behaviour = ChangesLists, sig = "[T](self: List[T], other: List[T])")]
 fn extend(list: &List, other: &List) -> Result<()> {
     list.extend_from(other, 0..other.len())
 }
 
 /// Takes out every element.
-#[native(sig = "[T](self: List[T])")]
+#[native(behaviour = ChangesLists, sig = "[T](self: List[T])")]
 fn clear(list: &List) {
     list.truncate(0);
 }
 
 /// A new list of the same elements.
-#[native(sig = "[T](self: List[T]) -> List[T]")]
+#[native(behaviour = Reads, sig = "[T](self: List[T]) -> List[T]")]
 fn copy(list: &List) -> Result<List> {
     list.copy()
 }
@@ -95,7 +95,7 @@ fn join(strings: Vec<Str>, separator: &str) -> Result<String> {
     Ok(joined)
 }
 
-#[native(private, sig = "[T](left: List[T], right: List[T]) -> List[T]")]
+#[native(private, behaviour = Reads, sig = "[T](left: List[T], right: List[T]) -> List[T]")]
 fn list_concat(left: &List, right: &List) -> Result<List> {
     let joined = List::new(left.ty());
     joined.reserve(left.len().saturating_add(right.len()))?;
@@ -104,12 +104,12 @@ fn list_concat(left: &List, right: &List) -> Result<List> {
     Ok(joined)
 }
 
-#[native(private, sig = "[T](list: List[T], count: Int) -> List[T]")]
+#[native(private, behaviour = Reads, sig = "[T](list: List[T], count: Int) -> List[T]")]
 fn list_repeat(list: &List, count: i64) -> Result<List> {
     list.repeat(count.max(0) as usize)
 }
 
-#[native(private, sig = "[T](list: List[T], start: Int?, stop: Int?, step: Int?) -> List[T]")]
+#[native(private, behaviour = Reads, sig = "[T](list: List[T], start: Int?, stop: Int?, step: Int?) -> List[T]")]
 fn list_slice(list: &List, start: Option<i64>, stop: Option<i64>, step: Option<i64>) -> Result<List> {
     let slice = Slice::new(list.len(), start, stop, step)?;
     let Some(run) = slice.as_run() else {
@@ -120,7 +120,7 @@ fn list_slice(list: &List, start: Option<i64>, stop: Option<i64>, step: Option<i
     Ok(part)
 }
 
-#[native(private, sig = "[T](list: List[T], count: Int)")]
+#[native(private, behaviour = Reads, sig = "[T](list: List[T], count: Int)")]
 fn check_unpack(list: &List, count: i64) -> Result<()> {
     match list.len() {
         length if length as i64 == count => Ok(()),

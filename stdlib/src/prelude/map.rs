@@ -6,25 +6,25 @@ use crate::native::{Result, error, native};
 use crate::text::show_quoted;
 
 /// The number of keys.
-#[native(sig = "[K, V](self: Map[K, V]) -> Int")]
+#[native(behaviour = Reads, sig = "[K, V](self: Map[K, V]) -> Int")]
 fn len(map: &Map) -> usize {
     map.len()
 }
 
 /// The value of a key, if the map has it.
-#[native(sig = "[K, V](self: Map[K, V], key: K) -> V?")]
+#[native(behaviour = MapGet, sig = "[K, V](self: Map[K, V], key: K) -> V?")]
 fn get(map: &Map, key: Value) -> Option<Owned> {
     map.get(key)
 }
 
 /// Whether the map has this key.
-#[native(sig = "[K, V](self: Map[K, V], key: K) -> Bool")]
+#[native(behaviour = MapContains, sig = "[K, V](self: Map[K, V], key: K) -> Bool")]
 fn contains(map: &Map, key: Value) -> bool {
     map.contains(key)
 }
 
 /// Takes out a key, and gives the value that it had.
-#[native(sig = "[K, V](self: Map[K, V], key: K) -> V?")]
+#[native(behaviour = ChangesMaps, sig = "[K, V](self: Map[K, V], key: K) -> V?")]
 fn remove(map: &Map, key: Value) -> Option<Owned> {
     map.remove(key)
 }
@@ -59,12 +59,12 @@ fn update(map: &Map, other: &Map) -> Result<()> {
     other.iter().try_for_each(|(key, value)| map.insert(key.value(), value))
 }
 
-#[native(private, sig = "[K, V]() -> Map[K, V]")]
+#[native(private, behaviour = Reads, sig = "[K, V]() -> Map[K, V]")]
 fn map_new(call: &NativeCall) -> Map {
     Map::new(call.result_type())
 }
 
-#[native(private, sig = "[K, V](map: Map[K, V], key: K) -> V")]
+#[native(private, behaviour = MapIndex, sig = "[K, V](map: Map[K, V], key: K) -> V")]
 fn map_index(map: &Map, key: Value) -> Result<Owned> {
     match map.get(key) {
         Some(value) => Ok(value),
@@ -73,7 +73,7 @@ fn map_index(map: &Map, key: Value) -> Result<Owned> {
     }
 }
 
-#[native(private, sig = "[K, V](map: Map[K, V], key: K, value: V)")]
+#[native(private, behaviour = MapStore, sig = "[K, V](map: Map[K, V], key: K, value: V)")]
 fn map_store(map: &Map, key: Value, value: Value) -> Result<()> {
     map.insert(key, value)
 }

@@ -5,7 +5,7 @@ use aner_vm::{List, NativeCall, Range};
 use crate::native::{Ints, Result, error, native};
 
 /// The numbers from `start` up to `stop`, which is left out. A negative `step` counts down.
-#[native(sig = "(start: Int, stop: Int, step: Int = 1) -> Range")]
+#[native(behaviour = Reads, sig = "(start: Int, stop: Int, step: Int = 1) -> Range")]
 fn range(start: i64, stop: i64, step: i64) -> Result<Range> {
     if step == 0 {
         return Err(error!("value", "the step of a range cannot be zero"));
@@ -38,13 +38,13 @@ fn reversed(range: Range) -> Result<Range> {
     }
 }
 
-#[native(private, sig = "(range: Range) -> Int?")]
+#[native(private, behaviour = Reads, sig = "(range: Range) -> Int?")]
 fn range_last(range: Range) -> Option<i64> {
     let count = count(range);
     (count > 0).then(|| nth(range, count - 1))
 }
 
-#[native(private, sig = "(range: Range, value: Int) -> Bool")]
+#[native(private, behaviour = Reads, sig = "(range: Range, value: Int) -> Bool")]
 fn range_contains(range: Range, value: i64) -> bool {
     let (distance, step) = (i128::from(value) - i128::from(range.start), i128::from(range.step));
     distance % step == 0 && (0..count(range)).contains(&(distance / step))

@@ -13,25 +13,25 @@ use crate::text;
 const LEN: Intrinsic = Intrinsic::Length(Sequence::String);
 
 /// Whether `part` occurs in the string.
-#[native(sig = "(self: String, part: String) -> Bool")]
+#[native(behaviour = Reads, sig = "(self: String, part: String) -> Bool")]
 fn contains(text: &str, part: &str) -> bool {
     text.contains(part)
 }
 
 /// Whether the string begins with `prefix`.
-#[native(sig = "(self: String, prefix: String) -> Bool")]
+#[native(behaviour = Reads, sig = "(self: String, prefix: String) -> Bool")]
 fn starts_with(text: &str, prefix: &str) -> bool {
     text.starts_with(prefix)
 }
 
 /// Whether the string ends with `suffix`.
-#[native(sig = "(self: String, suffix: String) -> Bool")]
+#[native(behaviour = Reads, sig = "(self: String, suffix: String) -> Bool")]
 fn ends_with(text: &str, suffix: &str) -> bool {
     text.ends_with(suffix)
 }
 
 /// Where `part` first occurs.
-#[native(sig = "(self: String, part: String) -> Int?")]
+#[native(behaviour = Reads, sig = "(self: String, part: String) -> Int?")]
 fn find(text: &str, part: &str) -> Option<usize> {
     text.find(part).map(|offset| text[..offset].chars().count())
 }
@@ -61,7 +61,7 @@ fn remove_suffix<'a>(text: &'a str, suffix: &str) -> &'a str {
 }
 
 /// The parts between occurrences of `separator`. Without one, the words between runs of white space.
-#[native(sig = "(self: String, separator: String? = none) -> List[String]")]
+#[native(behaviour = Reads, sig = "(self: String, separator: String? = none) -> List[String]")]
 fn split<'a>(text: &'a str, separator: Option<&str>) -> Result<Vec<&'a str>> {
     match separator {
         None => Ok(text.split(is_space).filter(|word| !word.is_empty()).collect()),
@@ -86,31 +86,31 @@ fn lines(mut text: &str) -> Vec<&str> {
 }
 
 /// Each code point, as a string.
-#[native(sig = "(self: String) -> List[String]")]
+#[native(behaviour = Reads, sig = "(self: String) -> List[String]")]
 fn chars(call: &NativeCall, text: &str) -> Result<List> {
     List::collect(call.result_type(), text.matches(|_| true))
 }
 
 /// The bytes of the string in UTF-8.
-#[native(sig = "(self: String) -> List[Int]")]
+#[native(behaviour = Reads, sig = "(self: String) -> List[Int]")]
 fn bytes(call: &NativeCall, text: &str) -> Result<List> {
     List::collect(call.result_type(), text.bytes().map(i64::from))
 }
 
 /// The string without white space at either end.
-#[native(sig = "(self: String) -> String")]
+#[native(behaviour = Reads, sig = "(self: String) -> String")]
 fn trim(text: &str) -> &str {
     text.trim_matches(is_space)
 }
 
 /// The string in lower case.
-#[native(sig = "(self: String) -> String")]
+#[native(behaviour = Reads, sig = "(self: String) -> String")]
 fn lower(text: &str) -> String {
     text.to_lowercase()
 }
 
 /// The string in upper case.
-#[native(sig = "(self: String) -> String")]
+#[native(behaviour = Reads, sig = "(self: String) -> String")]
 fn upper(text: &str) -> String {
     text.to_uppercase()
 }
@@ -120,7 +120,7 @@ fn is_space(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{1c}'..='\u{1f}')
 }
 
-#[native(private, sig = "(left: String, right: String) -> String")]
+#[native(private, behaviour = StringJoin, sig = "(left: String, right: String) -> String")]
 fn string_concat(left: &Str, right: &Str) -> Result<Str> {
     left.concat(right)
 }
@@ -132,12 +132,12 @@ fn string_repeat(text: &str, count: i64) -> Result<String> {
     Ok(repeated)
 }
 
-#[native(private, sig = "(text: String, index: Int) -> String")]
+#[native(private, behaviour = StringIndex, sig = "(text: String, index: Int) -> String")]
 fn string_index(text: &Str, index: i64) -> Result<Str> {
     text.character(index)
 }
 
-#[native(private, sig = "(text: String, start: Int?, stop: Int?, step: Int?) -> String")]
+#[native(private, behaviour = Reads, sig = "(text: String, start: Int?, stop: Int?, step: Int?) -> String")]
 fn string_slice(text: &Str, start: Option<i64>, stop: Option<i64>, step: Option<i64>) -> Result<Str> {
     let slice = Slice::new(text.char_count(), start, stop, step)?;
     match slice.as_run() {

@@ -15,7 +15,7 @@ fn swap_grad_mode(enabled: bool) -> bool {
     aner_runtime::set_grad_enabled(enabled)
 }
 
-#[native(private, sig = "(tensor: Tensor, rank: Int, at_least: Bool, annotation: String)")]
+#[native(private, behaviour = Reads, sig = "(tensor: Tensor, rank: Int, at_least: Bool, annotation: String)")]
 fn check_rank(tensor: &Tensor, rank: i64, at_least: bool, annotation: &str) -> Result<()> {
     let actual = tensor.ndim() as i64;
     if actual == rank || at_least && actual > rank {
@@ -29,7 +29,7 @@ fn check_rank(tensor: &Tensor, rank: i64, at_least: bool, annotation: &str) -> R
     ))
 }
 
-#[native(private, sig = "(tensor: Tensor, dim: Int, size: Int, annotation: String, entry: String)")]
+#[native(private, behaviour = Reads, sig = "(tensor: Tensor, dim: Int, size: Int, annotation: String, entry: String)")]
 fn check_size(tensor: &Tensor, dim: i64, size: i64, annotation: &str, entry: &str) -> Result<()> {
     let actual = tensor_size(tensor, dim)?;
     if actual as i64 == size {
@@ -43,12 +43,12 @@ fn check_size(tensor: &Tensor, dim: i64, size: i64, annotation: &str, entry: &st
     ))
 }
 
-#[native(private, sig = "(tensor: Tensor, dim: Int) -> Int")]
+#[native(private, behaviour = Reads, sig = "(tensor: Tensor, dim: Int) -> Int")]
 fn tensor_size(tensor: &Tensor, dim: i64) -> Result<usize> {
     Ok(tensor.size(dim)?)
 }
 
-#[native(private, sig = "(tensor: Tensor) -> Int")]
+#[native(private, behaviour = Reads, sig = "(tensor: Tensor) -> Int")]
 fn tensor_rows(tensor: &Tensor) -> Result<usize> {
     tensor.shape().first().copied().ok_or_else(|| {
         error!("shape", "cannot loop over a zero-dimensional tensor").with_help("`item()` gives its value")

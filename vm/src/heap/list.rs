@@ -1,4 +1,4 @@
-//! Growable lists, whose elements lie one after another, each as its words.
+//! Growable lists, whose elements lie one after another, each as its words. A `Bool` takes only a byte.
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
@@ -26,22 +26,22 @@ pub(super) struct Body {
     header: Header,
     length: Cell<usize>,
     capacity: Cell<usize>,
-    elements: Cell<NonNull<Word>>,
+    elements: Cell<NonNull<u8>>,
 }
 
 impl Body {
     #[inline]
-    fn element(&self, position: usize) -> *mut Word {
-        self.elements.get().as_ptr().wrapping_add(position * self.header.ty.contents().width)
+    fn element(&self, position: usize) -> *mut u8 {
+        self.elements.get().as_ptr().wrapping_add(position * self.header.ty.contents().size)
     }
 
     fn layout(&self, capacity: usize) -> Option<Layout> {
-        Layout::array::<Word>(capacity.checked_mul(self.header.ty.contents().width)?).ok()
+        Layout::from_size_align(capacity.checked_mul(self.header.ty.contents().size)?, align_of::<Word>()).ok()
     }
 
     fn grow(&self, capacity: usize) -> Option<()> {
         let (old, new) = (self.layout(self.capacity.get())?, self.layout(capacity)?);
-        let bytes = self.elements.get().cast::<u8>();
+        let bytes = self.elements.get();
         // SAFETY: the elements have the old layout, and the new one is larger.
         let grown = unsafe {
             if new.size() == 0 {
@@ -56,7 +56,7 @@ impl Body {
                 grown
             }
         };
-        self.elements.set(grown.cast());
+        self.elements.set(grown);
         self.capacity.set(capacity);
         Some(())
     }
@@ -69,8 +69,8 @@ impl Body {
         unsafe {
             match layout.size() {
                 0 => {}
-                1..=POOLED_BYTES => allocator::free(self.elements.get().cast(), layout.size()),
-                _ => alloc::dealloc(self.elements.get().as_ptr().cast(), layout),
+                1..=POOLED_BYTES => allocator::free(self.elements.get(), layout.size()),
+                _ => alloc::dealloc(self.elements.get().as_ptr(), layout),
             }
         }
     }
@@ -83,7 +83,7 @@ impl Body {
         while self.length.get() > length {
             self.length.update(|old| old - 1);
             // SAFETY: the list owned this element, and no longer reaches it.
-            unsafe { contents.release(self.element(self.length.get())) };
+            unsafe { contents.release(self.element(self.length.get()).cast()) };
         }
     }
 }
@@ -101,7 +101,7 @@ impl List {
     #[inline]
     pub fn new(ty: Ty) -> List {
         assert!(matches!(ty.form(), Form::List(_)), "{ty:?} is not a list");
-        let elements = Cell::new(NonNull::dangling());
+        let elements = Cell::new(NonNull::<Word>::dangling().cast());
         let body = Body { header: Header::new(ty), length: Cell::new(0), capacity: Cell::new(0), elements };
         // SAFETY: this is the body of a list.
         List(unsafe { Object::new(body) })
@@ -154,30 +154,56 @@ impl List {
         if position < self.len() { Ok(position) } else { Err(Error::list_index(index, self.len())) }
     }
 
-    /// Where the elements' words start, until the list grows.
+    /// Where the elements start, until the list grows.
     #[inline]
-    pub(crate) fn elements(&self) -> *mut Word {
+    pub(crate) fn elements(&self) -> *mut u8 {
         self.body().elements.get().as_ptr()
     }
 
     #[inline]
-    fn element(&self, position: usize) -> *mut Word {
+    fn element(&self, position: usize) -> *mut u8 {
         assert!(position < self.len(), "a list's position is in range");
         self.body().element(position)
+    }
+
+    #[inline]
+    fn is_packed(&self) -> bool {
+        self.ty().contents().size == 1
+    }
+
+    /// Where an element's words can be read, until the list changes.
+    #[inline]
+    fn words(&self, position: usize) -> *const Word {
+        static FLAGS: [Word; 2] = [0, 1];
+        let element = self.element(position);
+        // SAFETY: the element is there.
+        if self.is_packed() { &FLAGS[usize::from(unsafe { *element } != 0)] } else { element.cast() }
+    }
+
+    /// # Safety
+    /// `slot` is in this list and owns nothing. It takes over the counts of the words, which are one element's.
+    #[inline]
+    pub(crate) unsafe fn write(&self, slot: *mut u8, words: impl Iterator<Item = Word>) {
+        for (index, word) in words.enumerate() {
+            // SAFETY: as the caller promises.
+            unsafe {
+                if self.is_packed() { slot.write(word as u8) } else { slot.cast::<Word>().add(index).write(word) }
+            }
+        }
     }
 
     /// Panics if the position is out of range, as do the other methods that take one.
     #[inline]
     pub fn get(&self, position: usize) -> Owned {
         // SAFETY: the element is copied before anything can change it.
-        unsafe { Value::at(self.element_type(), self.element(position)) }.to_owned()
+        unsafe { Value::at(self.element_type(), self.words(position)) }.to_owned()
     }
 
     /// The element as an `i64`, an `f64`, a `Tensor`, a `Str`…, without the cost of an [`Owned`].
     #[inline]
     pub fn get_as<T: for<'a> Load<'a>>(&self, position: usize) -> T {
         // SAFETY: `T` keeps no borrow of the element.
-        unsafe { Value::at(self.element_type(), self.element(position)) }.get()
+        unsafe { Value::at(self.element_type(), self.words(position)) }.get()
     }
 
     /// The elements. The list may change meanwhile.
@@ -192,8 +218,11 @@ impl List {
     #[inline]
     pub fn set(&self, position: usize, value: impl Store) {
         let value = Owned::new(self.element_type(), value);
-        // SAFETY: the list owns a value of that type there.
-        unsafe { value.replace(self.element(position)) };
+        // SAFETY: the list owns a value of that type there, which moves out.
+        unsafe {
+            let _old = Owned::read(self.element_type(), self.words(position));
+            self.write(self.element(position), value.into_words().iter().copied());
+        }
     }
 
     /// Makes room for more elements, or fails (`limit`).
@@ -215,12 +244,12 @@ impl List {
         self.insert(self.len(), value)
     }
 
-    /// Counts one more element, whose words the caller writes at the returned address at once.
+    /// Counts one more element, which the caller writes at the returned address at once.
     ///
     /// # Safety
     /// There is room for it.
     #[inline]
-    pub(crate) unsafe fn append_slot(&self) -> *mut Word {
+    pub(crate) unsafe fn append_slot(&self) -> *mut u8 {
         self.body().element(self.body().length.replace(self.len() + 1))
     }
 
@@ -236,7 +265,7 @@ impl List {
             if slot != end {
                 slot.copy_to(self.body().element(position + 1), end.offset_from_unsigned(slot));
             }
-            value.write(slot);
+            self.write(slot, value.into_words().iter().copied());
         }
         Ok(())
     }
@@ -246,7 +275,7 @@ impl List {
         let (slot, body) = (self.element(position), self.body());
         // SAFETY: the element moves out, and the rest closes the gap.
         unsafe {
-            let (value, next) = (Owned::read(self.element_type(), slot), body.element(position + 1));
+            let (value, next) = (Owned::read(self.element_type(), self.words(position)), body.element(position + 1));
             slot.copy_from(next, body.element(self.len()).offset_from_unsigned(next));
             body.length.update(|length| length - 1);
             value
@@ -268,9 +297,9 @@ impl List {
         let (body, contents, start) = (self.body(), self.ty().contents(), self.len());
         // SAFETY: there is room, the source's range lies before the new elements, and each takes its counts.
         unsafe {
-            body.element(start).copy_from(source.body().element(range.start), range.len() * contents.width);
+            body.element(start).copy_from(source.body().element(range.start), range.len() * contents.size);
             if !contents.counted.is_empty() {
-                (start..start + range.len()).for_each(|position| contents.retain(body.element(position)));
+                (start..start + range.len()).for_each(|position| contents.retain(body.element(position).cast()));
             }
         }
         body.length.set(start + range.len());

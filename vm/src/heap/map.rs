@@ -48,10 +48,18 @@ fn is_key(ty: Ty) -> bool {
     }
 }
 
+/// The kinds of a key's words, and those words.
+type Key<'a> = (&'a [Kind], &'a [Word]);
+
 #[inline]
-fn hash(key: Value) -> Word {
+fn parts(key: Value) -> Key {
+    (key.ty().words(), key.words())
+}
+
+#[inline(always)]
+fn hash((kinds, words): Key) -> Word {
     let mut hasher = FxHasher::default();
-    for (&kind, word) in key.ty().words().iter().zip(key.words()) {
+    for (&kind, word) in kinds.iter().zip(words) {
         match text(kind, word) {
             Some(text) => hasher.write(text.as_bytes()),
             None => hasher.write_u64(*word),
@@ -62,15 +70,15 @@ fn hash(key: Value) -> Word {
     (product as u64 ^ (product >> 64) as u64).max(HOLE + 1)
 }
 
-#[inline]
-fn has_key(entry: &[Word], hash: Word, key: Value) -> bool {
-    let mut words = key.ty().words().iter().zip(key.words()).zip(&entry[1..]);
+#[inline(always)]
+fn has_key(entry: &[Word], hash: Word, (kinds, words): Key) -> bool {
+    let mut words = kinds.iter().zip(words).zip(&entry[1..]);
     entry[0] == hash && words.all(|((&kind, a), b)| a == b || text(kind, a).is_some_and(|a| Some(a) == text(kind, b)))
 }
 
 impl Table {
-    #[inline]
-    fn find(&self, hash: Word, key: Value) -> Option<usize> {
+    #[inline(always)]
+    fn find(&self, hash: Word, key: Key) -> Option<usize> {
         self.starts.find(hash, |&start| has_key(&self.entries[start..], hash, key)).copied()
     }
 
@@ -147,19 +155,30 @@ impl Map {
     #[inline]
     fn hash(&self, key: Value) -> Word {
         assert!(key.ty() == self.entry_types().0, "{:?} is not a key of {:?}", key.ty(), self.ty());
-        hash(key)
+        hash(parts(key))
     }
 
     pub fn contains(&self, key: Value) -> bool {
-        self.table().borrow().find(self.hash(key), key).is_some()
+        self.table().borrow().find(self.hash(key), parts(key)).is_some()
     }
 
     #[inline]
     pub fn get(&self, key: Value) -> Option<Owned> {
         let table = self.table().borrow();
-        let value = table.find(self.hash(key), key)? + 1 + key.words().len();
+        let value = table.find(self.hash(key), parts(key))? + 1 + key.words().len();
         // SAFETY: the value follows its key.
         Some(unsafe { Value::at(self.entry_types().1, table.entries[value..].as_ptr()) }.to_owned())
+    }
+
+    /// Where a key's value lies until the map next changes, or null.
+    ///
+    /// # Safety
+    /// The kinds and the words are those of a key of this map.
+    #[inline(always)]
+    pub(crate) unsafe fn slot(&self, kinds: &[Kind], words: &[Word]) -> *mut Word {
+        let (mut table, key) = (self.table().borrow_mut(), (kinds, words));
+        let start = table.find(hash(key), key);
+        start.map_or(std::ptr::null_mut(), |start| table.entries.as_mut_ptr().wrapping_add(start + 1 + words.len()))
     }
 
     /// A key that is there keeps its place. Fails when memory runs out (`limit`).
@@ -169,7 +188,7 @@ impl Map {
 
     fn insert_owned(&self, key: Value, value: Owned) -> Result<(), Error> {
         let (hash, mut table) = (self.hash(key), self.table().borrow_mut());
-        if let Some(start) = table.find(hash, key) {
+        if let Some(start) = table.find(hash, parts(key)) {
             // SAFETY: the map owns a value after the key.
             let old = unsafe { value.replace(table.entries[start + 1 + key.words().len()..].as_mut_ptr()) };
             drop((table, old));
@@ -189,7 +208,7 @@ impl Map {
     pub fn remove(&self, key: Value) -> Option<Owned> {
         let (hash, mut table) = (self.hash(key), self.table().borrow_mut());
         let Table { entries, starts } = &mut *table;
-        let (start, _) = starts.find_entry(hash, |&start| has_key(&entries[start..], hash, key)).ok()?.remove();
+        let (start, _) = starts.find_entry(hash, |&start| has_key(&entries[start..], hash, parts(key))).ok()?.remove();
         entries[start] = HOLE;
         let entry = entries[start + 1..].as_ptr();
         // SAFETY: the key and the value move out of what is now a hole.

@@ -13,6 +13,8 @@ use super::{Header, Object, Reference, Word, allocator};
 use crate::{Error, Ty};
 
 pub(crate) const LENGTH_OFFSET: usize = offset_of!(Body, characters);
+pub(crate) const BYTE_LENGTH_OFFSET: usize = offset_of!(Body, length);
+pub(crate) const BYTES_OFFSET: usize = offset_of!(Body, bytes);
 
 /// Up to this many bytes, joining copies both sides into the new object.
 const SHORT: usize = 80;
@@ -95,7 +97,8 @@ impl Str {
         if text.len() <= SHORT { Ok(Str::new(text)) } else { Str::inline([text, ""], text.chars().count()) }
     }
 
-    fn ascii(byte: u8) -> Str {
+    #[inline]
+    pub(crate) fn ascii(byte: u8) -> Str {
         CHARACTERS.with(|cache| {
             let slot = &cache[usize::from(byte)];
             if slot.get() == 0 {
@@ -138,6 +141,10 @@ impl Str {
         let body = self.body();
         // SAFETY: these bytes are UTF-8, and neither move nor change while the string lives.
         unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(body.bytes.as_ptr(), body.length)) }
+    }
+
+    pub(crate) fn word(&self) -> Word {
+        self.0.word()
     }
 
     /// The length in code points.

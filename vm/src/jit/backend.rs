@@ -1,6 +1,7 @@
 //! Owns Cranelift and the machine code that it has made.
 
 use std::mem::ManuallyDrop;
+use std::ptr::null;
 
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::Signature;
@@ -18,6 +19,7 @@ pub struct Backend {
     module: ManuallyDrop<JITModule>,
     context: Context,
     builder_context: FunctionBuilderContext,
+    preserver: *const u8,
 }
 
 impl Backend {
@@ -36,7 +38,17 @@ impl Backend {
         let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
         let module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
         let (context, builder_context) = (module.make_context(), FunctionBuilderContext::new());
-        Some(Backend { module: ManuallyDrop::new(module), context, builder_context })
+        let mut backend = Backend { module: ManuallyDrop::new(module), context, builder_context, preserver: null() };
+        backend.preserver = backend.define_preserver()?;
+        Some(backend)
+    }
+
+    fn define_preserver(&mut self) -> Option<*const u8> {
+        self.context.func.signature = emit::preserver_signature();
+        let id = self.module.declare_anonymous_function(&self.context.func.signature).ok()?;
+        emit::emit_preserver(&self.module, FunctionBuilder::new(&mut self.context.func, &mut self.builder_context));
+        self.module.define_function(id, &mut self.context).ok()?;
+        self.finish(id)
     }
 
     /// The convention of `extern "C"`.
@@ -57,7 +69,7 @@ impl Backend {
         self.module.clear_context(&mut self.context);
         self.context.func.signature = self.module.declarations().get_function_decl(id).signature.clone();
         let builder = FunctionBuilder::new(&mut self.context.func, &mut self.builder_context);
-        emit::emit(machine, &mut self.module, id, &graph, builder);
+        emit::emit(machine, &mut self.module, id, self.preserver, &graph, builder);
         let defined = self.module.define_function(id, &mut self.context);
         debug_assert!(!matches!(defined, Err(cranelift_module::ModuleError::Compilation(_))), "{defined:?}");
         defined.ok()?;

@@ -3,7 +3,7 @@
 use aner_bytecode::{FloatOp, FloatUnaryOp, Instruction, Kind, Reg};
 use aner_source::Span;
 
-use crate::heap::{self, List, Reference, Word};
+use crate::heap::{self, List, Map, Reference, Str, Word};
 use crate::machine::{Failed, Machine, Outcome};
 use crate::native::Import;
 use crate::tables::Loaded;
@@ -20,6 +20,11 @@ pub enum Helper {
     Function,
     /// Argument: the budget that the call would leave.
     RefuseCall,
+    /// Data: a key's kind, which is of one word. Arguments: a map and the key.
+    /// In place of a status, gives the address of the key's value, or zero.
+    FindInMap,
+    /// Arguments: two strings. In place of a status, gives them joined, or zero if memory has run out.
+    Join,
 }
 
 impl Helper {
@@ -29,6 +34,8 @@ impl Helper {
             Helper::Native => native as *const (),
             Helper::Function => function as *const (),
             Helper::RefuseCall => refuse_call as *const (),
+            Helper::FindInMap => find_in_map as *const (),
+            Helper::Join => join as *const (),
         }
     }
 }
@@ -60,6 +67,24 @@ unsafe extern "C" fn function(machine: &Machine, callee: &Loaded, _: u64, words:
 unsafe extern "C" fn refuse_call(machine: &Machine, _: u64, _: u64, words: *const Word, _: *mut Word) -> u64 {
     // SAFETY: compiled code passes one word.
     status(Err(machine.refuse_call(unsafe { *words } as i64)))
+}
+
+unsafe extern "C" fn find_in_map(_: &Machine, kind: u64, _: u64, words: &[Word; 2], _: *mut Word) -> *mut Word {
+    // SAFETY: compiled code passes a map, and one of its keys.
+    unsafe {
+        let map = Map::borrow_word(&words[0]);
+        if kind == Kind::Int as u64 {
+            map.slot(&[Kind::Int], &words[1..])
+        } else {
+            map.slot(&[Kind::Object], &words[1..])
+        }
+    }
+}
+
+unsafe extern "C" fn join(_: &Machine, _: u64, _: u64, words: &[Word; 2], _: *mut Word) -> Word {
+    // SAFETY: compiled code passes two strings.
+    let [left, right] = words.each_ref().map(|word| unsafe { Str::borrow_word(word) });
+    left.concat(right).map_or(0, Reference::into_word)
 }
 
 /// Runs an instruction whose fast path did not apply, or raises the error that compiled code has found.

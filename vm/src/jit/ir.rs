@@ -26,6 +26,8 @@ pub type Values = SmallVec<[Value; 3]>;
 pub enum Type {
     Int,
     Float,
+    /// Two floats, or the mask that comparing them gives.
+    Pair,
 }
 
 impl Type {
@@ -64,6 +66,14 @@ pub enum Op {
     IntToFloat,
     FloatToInt,
     Bits,
+    /// What a float becomes by being stored in 32 bits and loaded again.
+    RoundToSingle,
+    /// A pair of the same float.
+    Splat,
+    /// A copy in a register of its own.
+    Held,
+    /// `(table, byte)`: the string of an ASCII character.
+    Character,
 
     /// `(address, safe)`. The condition holds wherever the load runs, and where it holds the address can be read.
     /// A load whose condition is the constant 0 stays where it is.
@@ -72,8 +82,10 @@ pub enum Op {
     Store(Access),
     Retain,
     Release(Kind),
-    /// `(type)`: a record whose words are not yet written.
-    Allocate,
+    /// `(type)`: a record whose words are not yet written. A plain one holds only numbers.
+    Allocate {
+        is_plain: bool,
+    },
     /// `(storage, written)`: moves a tensor's version on, if the condition holds.
     BumpVersion,
     NotInterrupted,
@@ -92,8 +104,8 @@ pub enum Target {
     Function(u32),
     /// `(function, budget, arguments…)`, where the function is the address of its entry in the tables.
     Computed,
-    /// The arguments and results pass through memory.
-    Helper { helper: Helper, data: [u64; 2], writes: Regions },
+    /// The arguments and results pass through memory. Unless it `releases`, it frees only what it has made itself.
+    Helper { helper: Helper, data: [u64; 2], writes: Regions, releases: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,6 +125,8 @@ pub enum Format {
     I64,
     F32,
     F64,
+    F32x2,
+    F64x2,
 }
 
 impl Format {
@@ -121,7 +135,11 @@ impl Format {
     }
 
     pub fn ty(self) -> Type {
-        if matches!(self, Format::F32 | Format::F64) { Type::Float } else { Type::Int }
+        match self {
+            Format::U8 | Format::I8 | Format::I16 | Format::I32 | Format::I64 => Type::Int,
+            Format::F32 | Format::F64 => Type::Float,
+            Format::F32x2 | Format::F64x2 => Type::Pair,
+        }
     }
 }
 
@@ -139,6 +157,7 @@ pub enum Region {
     /// A storage's `watched` flag, which outside opaque calls can only be cleared.
     Watched,
     TensorElement,
+    MapValue,
     Field(u32),
     Global(u32),
 }
@@ -158,8 +177,9 @@ impl Region {
             Region::TensorHeader => 8,
             Region::Watched => 9,
             Region::TensorElement => 10,
-            Region::Field(word) => 11 + word as usize % 16,
-            Region::Global(word) => 27 + word as usize % 37,
+            Region::MapValue => 11,
+            Region::Field(word) => 12 + word as usize % 16,
+            Region::Global(word) => 28 + word as usize % 36,
         }
     }
 }
@@ -184,16 +204,20 @@ impl Op {
         use Op::*;
         match self {
             Int(_) | Fits(_) | Float(_) | FloatUnary(_) | Compare(_) | CompareFloats(_) | Below | Wrap | Step => true,
-            Element(_) | Select | IntToFloat | FloatToInt | Bits => true,
+            Element(_) | Select | IntToFloat | FloatToInt | Bits | RoundToSingle | Splat | Held | Character => true,
             Const(_) | Parameter | Alias | Get(_) | Set(_) | Load(_) | Store(_) | Retain | Release(_) => false,
-            Allocate | BumpVersion | NotInterrupted | Call { .. } | Result(_) => false,
+            Allocate { .. } | BumpVersion | NotInterrupted | Call { .. } | Result(_) => false,
         }
     }
 
     /// Whether the node must run although nothing uses its value.
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Set(_) | Store(_) | Retain | Release(_) | Allocate | BumpVersion | Call { .. })
+        matches!(self, Set(_) | Store(_) | Retain | Release(_) | Allocate { .. } | BumpVersion | Call { .. })
+    }
+
+    pub fn access(self) -> Option<Access> {
+        if let Op::Load(access) | Op::Store(access) = self { Some(access) } else { None }
     }
 
     pub fn writes(self) -> Regions {
@@ -307,7 +331,10 @@ impl Graph {
     /// Makes a node that is in no block yet.
     pub fn new_node(&mut self, op: Op, args: &[Value]) -> Value {
         let ty = match op {
-            Op::Float(_) | Op::FloatUnary(_) | Op::IntToFloat => Type::Float,
+            Op::Float(_) | Op::FloatUnary(_) | Op::RoundToSingle | Op::Held => self[args[0]].ty,
+            Op::IntToFloat => Type::Float,
+            Op::CompareFloats(_) if self[args[0]].ty == Type::Pair => Type::Pair,
+            Op::Splat => Type::Pair,
             Op::Get(variable) => self.variables[variable.0],
             Op::Load(access) => access.format.ty(),
             Op::Select => self[args[1]].ty,

@@ -87,7 +87,8 @@ impl Assembler {
     }
 
     pub fn native(&mut self, program: &mut Program, id: u32, ty: TypeId, argument: Reg, result: TypeId) -> Vec<Reg> {
-        program.natives.push(NativeImport { id: NativeId(id), parameters: vec![ty], result });
+        let behaviour = aner_bytecode::Behaviour::Unknown;
+        program.natives.push(NativeImport { id: NativeId(id), behaviour, parameters: vec![ty], result });
         let results: Vec<Reg> = program.types[result.index()].words.iter().map(|&kind| self.reg(kind)).collect();
         self.call(Callee::Native(NativeImportId(program.natives.len() as u32 - 1)), &[argument], &results);
         results

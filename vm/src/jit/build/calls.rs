@@ -6,6 +6,7 @@ use super::{Boundary, Builder, Scope};
 use crate::heap::{RECORD_WORDS_OFFSET, Word};
 use crate::jit::helpers::Helper;
 use crate::jit::ir::{Block, Exit, Format, Op, Region, Regions, Target, Type, Value};
+use crate::operations::Callees;
 use crate::tables::Loaded;
 
 /// These count instructions: the most that one function or loop takes in, and the largest callee.
@@ -14,72 +15,93 @@ const MAX_INLINED_SIZE: usize = 80;
 const MAX_INLINING_DEPTH: usize = 4;
 
 impl<'a> Builder<'a> {
-    /// Returns the budget that is left, or goes to `refused` with an error pending.
-    pub(super) fn pay_for_call(&mut self, callee: &Loaded, budget: Value, refused: Block) -> Value {
-        let (cost, refusal) = (self.int(callee.cost), self.graph.new_block());
-        let left = self.node(Op::Int(IntOp::Subtract), &[budget, cost]);
-        let affordable = self.compare(Comparison::GreaterEqual, left, 0);
+    /// What is left of the stack's budget, once `spent` is taken from what this code began with.
+    fn budget_after(&mut self, spent: i64) -> Value {
+        let spent = self.int(spent);
+        self.node(Op::Int(IntOp::Subtract), &[self.budget, spent])
+    }
+
+    /// Returns what is spent inside the callee, or goes to `refused` with an error pending.
+    pub(super) fn pay_for_call(&mut self, callee: &Loaded, refused: Block, polls: bool) -> i64 {
+        let (spent, refusal) = (self.scope.spent + callee.cost, self.graph.new_block());
+        let affordable = self.compare(Comparison::GreaterEqual, self.budget, spent);
         self.guard(affordable, refusal);
         // Only calls that go on to call others can take for ever without a loop.
         let calls_on =
             |each: &Instruction| matches!(each, Instruction::Call(call) if !matches!(call.callee, Callee::Native(_)));
-        if callee.bytecode.code.iter().any(calls_on) {
+        if polls && callee.bytecode.code.iter().any(calls_on) {
             let running = self.node(Op::NotInterrupted, &[]);
             self.guard(running, refusal);
         }
         self.within(refusal, |builder| {
-            let target = Target::Helper { helper: Helper::RefuseCall, data: [0; 2], writes: Regions::NONE };
+            let target =
+                Target::Helper { helper: Helper::RefuseCall, data: [0; 2], writes: Regions::NONE, releases: false };
+            let left = builder.budget_after(spent);
             builder.call(target, &[left], Vec::new());
             builder.jump(refused);
         });
-        left
+        spent
     }
 
     pub(super) fn call_instruction(&mut self, call: &Call) {
-        let mut args = vec![self.scope.budget];
+        let mut args = vec![self.budget_after(self.scope.spent)];
         args.extend(self.read_all(&call.arguments));
-        let target = match call.callee {
+        match call.callee {
             Callee::Function(id) if self.should_inline(&self.tables.functions[id.index()]) => {
-                return self.inline(&self.tables.functions[id.index()], &args[1..], &call.results);
+                self.inline(&self.tables.functions[id.index()], &args[1..], &call.results);
             }
-            Callee::Function(id) => Target::Function(id.0),
-            Callee::Native(id) => {
-                let import = std::ptr::from_ref(&self.tables.natives[id.index()]);
-                let span = std::ptr::from_ref(&self.scope.function.bytecode.sites[self.scope.pc].span);
-                Target::Helper { helper: Helper::Native, data: [import as u64, span as u64], writes: Regions::ALL }
-            }
+            Callee::Function(id) => self.call_and_check(Target::Function(id.0), &args, &call.results),
+            Callee::Native(id) => self.call_native(&self.tables.natives[id.index()], call, &args),
             Callee::Closure => {
                 let index = self.load_from(Region::Fixed, Format::I64, args[1], RECORD_WORDS_OFFSET);
-                self.computed_target(index, &mut args)
+                self.call_computed(index, &args, &call.results);
             }
             Callee::Method { table, index } => {
                 let (methods, table) = (self.address(self.tables.methods.as_ptr()), self.read(table));
                 let (table, pinned) =
                     (self.node(Op::Element(size_of::<Word>() as u32), &[methods, table]), self.int(0));
                 let index = self.load(Region::Fixed, Format::I64, table, index as usize * size_of::<Word>(), pinned);
-                self.computed_target(index, &mut args)
+                self.call_computed(index, &args, &call.results);
             }
-        };
-        let types = call.results.iter().map(|&reg| self.type_of(reg)).collect();
-        let (status, results) = self.call(target, &args, types);
-        let succeeded = self.compare(Comparison::Equal, status, 0);
-        self.require(succeeded);
-        call.results.iter().zip(results).for_each(|(&reg, value)| self.write(reg, value));
+        }
     }
 
-    fn computed_target(&mut self, index: Value, args: &mut Vec<Value>) -> Target {
+    pub(super) fn call_and_check(&mut self, target: Target, args: &[Value], result_regs: &[Reg]) {
+        let types = result_regs.iter().map(|&reg| self.type_of(reg)).collect();
+        let (status, results) = self.call(target, args, types);
+        let succeeded = self.compare(Comparison::Equal, status, 0);
+        self.require(succeeded);
+        result_regs.iter().zip(results).for_each(|(&reg, value)| self.write(reg, value));
+    }
+
+    /// The small functions that the interpreter has seen called here are inline, each behind a test.
+    fn call_computed(&mut self, index: Value, args: &[Value], result_regs: &[Reg]) {
+        let (seen, done) = (Callees(self.scope.function.notes()[self.scope.pc].get()), self.graph.new_block());
+        for callee in seen.iter().map(|seen| &self.tables.functions[seen]) {
+            if self.should_inline(callee) {
+                let matches = self.compare(Comparison::Equal, index, callee.index.into());
+                let (this, other) = (self.graph.new_block(), self.graph.new_block());
+                let exit = if seen.iter().count() == 1 { Exit::Guard } else { Exit::Branch };
+                self.end(exit(matches, [this.into(), other.into()]));
+                self.block = this;
+                self.inline(callee, &args[1..], result_regs);
+                self.jump(done);
+                self.block = other;
+            }
+        }
         let functions = self.address(self.tables.functions.as_ptr());
-        args.insert(0, self.node(Op::Element(size_of::<Loaded>() as u32), &[functions, index]));
-        Target::Computed
+        let function = self.node(Op::Element(size_of::<Loaded>() as u32), &[functions, index]);
+        self.call_and_check(Target::Computed, &[&[function], args].concat(), result_regs);
+        self.jump(done);
+        self.block = done;
     }
 
     fn should_inline(&self, callee: &Loaded) -> bool {
         let code = &callee.bytecode.code;
-        // A function may take in one copy of itself.
-        let is_recursive = self.callers.contains(&callee.index);
-        code.len() <= MAX_INLINED_SIZE.min(self.inlining_allowance)
+        // A function takes in one copy of itself, and more the smaller it is.
+        let copies = self.callers.iter().filter(|&&caller| caller == callee.index).count();
+        code.len() <= (MAX_INLINED_SIZE >> copies).min(self.inlining_allowance)
             && self.callers.len() < MAX_INLINING_DEPTH
-            && !is_recursive
             && !code.iter().any(|each| matches!(each, Instruction::Loop | Instruction::MarkDeclared { .. }))
     }
 
@@ -87,9 +109,9 @@ impl<'a> Builder<'a> {
         self.inlining_allowance -= callee.bytecode.code.len();
         let (returned, failed) = (self.graph.new_block(), self.failure());
         let results: Vec<_> = result_regs.iter().map(|&reg| self.graph.new_variable(self.type_of(reg))).collect();
-        let budget = self.pay_for_call(callee, self.scope.budget, failed);
+        let spent = self.pay_for_call(callee, failed, false);
 
-        let scope = Scope::new(callee, Boundary::Inlined { results: results.clone(), returned, failed }, budget);
+        let scope = Scope::new(callee, Boundary::Inlined { results: results.clone(), returned, failed }, spent);
         let caller = std::mem::replace(&mut self.scope, scope);
         self.callers.push(caller.function.index);
         arguments.iter().zip(0..).for_each(|(&value, index)| self.write(Reg(index), value));

@@ -14,7 +14,7 @@ impl Builder<'_> {
                 self.write(dst, value);
             }
             I::LoadConstant { dst, constant } => {
-                let value = self.int(self.tables.constants[constant.index()] as i64);
+                let value = self.constant_object(self.tables.constants[constant.index()]);
                 self.write(dst, value);
             }
             I::Bits { dst, src } if self.type_of(src) == Type::Float => self.compute(dst, Op::Bits, &[src]),
@@ -51,10 +51,7 @@ impl Builder<'_> {
             I::Resume => self.go_to(self.scope.function.bytecode.sites[self.scope.pc].on_error),
             I::Propagate => self.propagate(),
 
-            I::Retain { object } => {
-                let object = self.read(object);
-                self.node(Op::Retain, &[object]);
-            }
+            I::Retain { object } => self.retain(object),
             I::Release { object } => {
                 let value = self.read(object);
                 self.node(Op::Release(self.kind_of(object)), &[value]);
@@ -69,15 +66,15 @@ impl Builder<'_> {
             I::LoadField { dst, object, word, mutable } => self.load_field(dst, object, word, mutable),
             I::StoreField { object, word, src } => self.store_field(object, word, src),
 
-            I::ListPush { list, ref words } => self.list_push(list, words),
+            I::ListPush { list, ref words, packed } => self.list_push(list, words, packed),
             I::Length { of, dst, object } => self.length(of, dst, object),
             I::ListPosition { dst, list, index } => self.list_position(dst, list, index),
-            I::ListLoad { dst, list, position, word, width } => {
-                let place = self.list_word(list, position, word, width, self.kind_of(dst));
+            I::ListLoad { dst, list, position, word, width, packed } => {
+                let place = self.list_word(list, position, [word, width], packed, self.kind_of(dst));
                 self.load_place(dst, place);
             }
-            I::ListStore { list, position, word, width, src } => {
-                let place = self.list_word(list, position, word, width, self.kind_of(src));
+            I::ListStore { list, position, word, width, packed, src } => {
+                let place = self.list_word(list, position, [word, width], packed, self.kind_of(src));
                 self.overwrite(place, src);
             }
 

@@ -4,16 +4,25 @@ use aner_bytecode::{Comparison, GlobalId, IntOp, Kind, Reg, Sequence, TypeId};
 
 use super::Builder;
 use crate::heap::{RECORD_WORDS_OFFSET, Word, list, string};
-use crate::jit::ir::{Format, Op, Region, Value};
+use crate::jit::ir::{Access, Format, Op, Region, Type, Value};
 
 const WORD: usize = size_of::<Word>();
 
 /// One word in memory, with the condition under which it can be read.
+#[derive(Clone, Copy)]
 pub(super) struct Place {
-    region: Region,
-    address: Value,
-    offset: usize,
-    safe: Value,
+    pub region: Region,
+    pub address: Value,
+    pub offset: usize,
+    pub safe: Value,
+    /// Whether it is a `Bool` that takes one byte.
+    pub packed: bool,
+}
+
+impl Place {
+    fn format(&self, ty: Type) -> Format {
+        if self.packed { Format::U8 } else { Format::word(ty) }
+    }
 }
 
 impl Builder<'_> {
@@ -22,15 +31,28 @@ impl Builder<'_> {
     }
 
     pub(super) fn load_place(&mut self, dst: Reg, place: Place) {
-        let value = self.load(place.region, Format::word(self.type_of(dst)), place.address, place.offset, place.safe);
+        let value = self.load(place.region, place.format(self.type_of(dst)), place.address, place.offset, place.safe);
         self.write(dst, value);
     }
 
+    pub(super) fn retain(&mut self, reg: Reg) {
+        if self.kind_of(reg).is_counted() {
+            let object = self.read(reg);
+            self.node(Op::Retain, &[object]);
+        }
+    }
+
+    fn store_place(&mut self, place: Place, src: Reg) {
+        let (format, value) = (place.format(self.type_of(src)), self.read(src));
+        let access = Access { region: place.region, format, offset: place.offset as i32 };
+        self.node(Op::Store(access), &[place.address, value]);
+    }
+
     /// Stores a register, and releases the reference that was there.
-    pub(super) fn overwrite(&mut self, Place { region, address, offset, safe }: Place, src: Reg) {
-        let (kind, value) = (self.kind_of(src), self.read(src));
+    pub(super) fn overwrite(&mut self, place: Place, src: Reg) {
+        let (kind, Place { region, address, offset, safe, .. }) = (self.kind_of(src), place);
         let old = kind.is_counted().then(|| self.load(region, Format::I64, address, offset, safe));
-        self.store_word(region, address, offset, value);
+        self.store_place(place, src);
         if let Some(old) = old {
             self.node(Op::Release(kind), &[old]);
         }
@@ -38,7 +60,7 @@ impl Builder<'_> {
 
     fn global(&mut self, word: u32, region: Region) -> Place {
         let address = self.address(self.tables.globals[word as usize].as_ptr());
-        Place { region, address, offset: 0, safe: self.int(1) }
+        Place { region, address, offset: 0, safe: self.int(1), packed: false }
     }
 
     pub(super) fn load_global(&mut self, dst: Reg, word: u32, mutable: bool) {
@@ -73,7 +95,8 @@ impl Builder<'_> {
 
     pub(super) fn new_record(&mut self, dst: Reg, ty: TypeId, words: &[Reg]) {
         let ty = self.int(self.tables.types[ty.index()].address() as i64);
-        let record = self.node(Op::Allocate, &[ty]);
+        let is_plain = !words.iter().any(|&word| self.kind_of(word).is_counted());
+        let record = self.node(Op::Allocate { is_plain }, &[ty]);
         for (index, value) in self.read_all(words).into_iter().enumerate() {
             self.store_word(Region::Fixed, record, RECORD_WORDS_OFFSET + index * WORD, value);
         }
@@ -83,7 +106,7 @@ impl Builder<'_> {
     fn field(&mut self, object: Reg, word: u32, region: Region) -> Place {
         let address = self.read(object);
         let safe = self.compare(Comparison::NotEqual, address, 0);
-        Place { region, address, offset: RECORD_WORDS_OFFSET + word as usize * WORD, safe }
+        Place { region, address, offset: RECORD_WORDS_OFFSET + word as usize * WORD, safe, packed: false }
     }
 
     pub(super) fn load_field(&mut self, dst: Reg, object: Reg, word: u32, mutable: bool) {
@@ -101,7 +124,7 @@ impl Builder<'_> {
         self.overwrite(place, src);
     }
 
-    fn list_header(&mut self, list: Value, offset: usize) -> Value {
+    pub(super) fn list_header(&mut self, list: Value, offset: usize) -> Value {
         self.load_from(Region::ListHeader, Format::I64, list, offset)
     }
 
@@ -123,20 +146,27 @@ impl Builder<'_> {
         self.write(dst, position);
     }
 
-    fn list_element(&mut self, list: Value, position: Value, width: usize) -> Value {
+    pub(super) fn list_element(&mut self, list: Value, position: Value, width: usize, packed: bool) -> Value {
         let elements = self.list_header(list, list::ELEMENTS_OFFSET);
-        self.node(Op::Element((width * WORD) as u32), &[elements, position])
+        self.node(Op::Element(if packed { 1 } else { (width * WORD) as u32 }), &[elements, position])
     }
 
-    pub(super) fn list_word(&mut self, list: Reg, position: Reg, word: u16, width: u16, kind: Kind) -> Place {
+    pub(super) fn list_word(
+        &mut self,
+        list: Reg,
+        position: Reg,
+        [word, width]: [u16; 2],
+        packed: bool,
+        kind: Kind,
+    ) -> Place {
         let (list, position) = (self.read(list), self.read(position));
         let length = self.list_header(list, list::LENGTH_OFFSET);
         let safe = self.node(Op::Below, &[position, length]);
-        let address = self.list_element(list, position, width.into());
-        Place { region: Region::ListElement(kind), address, offset: usize::from(word) * WORD, safe }
+        let address = self.list_element(list, position, width.into(), packed);
+        Place { region: Region::ListElement(kind), address, offset: usize::from(word) * WORD, safe, packed }
     }
 
-    pub(super) fn list_push(&mut self, list: Reg, words: &[Reg]) {
+    pub(super) fn list_push(&mut self, list: Reg, words: &[Reg], packed: bool) {
         let (list, done) = (self.read(list), self.graph.new_block());
         let mut writes: Vec<Region> = words.iter().map(|&reg| Region::ListElement(self.kind_of(reg))).collect();
         writes.push(Region::ListHeader);
@@ -144,9 +174,10 @@ impl Builder<'_> {
         let [length, capacity] = [list::LENGTH_OFFSET, list::CAPACITY_OFFSET].map(|at| self.list_header(list, at));
         let has_room = self.node(Op::Below, &[length, capacity]);
         self.guard(has_room, grow);
-        let slot = self.list_element(list, length, words.len());
-        for (index, value) in self.read_all(words).into_iter().enumerate() {
-            self.store_word(writes[index], slot, index * WORD, value);
+        let slot = self.list_element(list, length, words.len(), packed);
+        for (index, &src) in words.iter().enumerate() {
+            let place = Place { region: writes[index], address: slot, offset: index * WORD, safe: has_room, packed };
+            self.store_place(place, src);
         }
         let one = self.int(1);
         let longer = self.node(Op::Int(IntOp::Add), &[length, one]);

@@ -3,6 +3,7 @@
 mod calls;
 mod instructions;
 mod memory;
+mod natives;
 mod numbers;
 mod tensors;
 
@@ -22,6 +23,8 @@ struct Builder<'a> {
     tables: &'a Tables,
     block: Block,
     scope: Scope<'a>,
+    /// What was left of the stack's budget when the code was entered.
+    budget: Value,
     /// The functions that the scope's is inlined into.
     callers: Vec<u32>,
     /// How many more instructions may be inlined.
@@ -33,8 +36,8 @@ struct Scope<'a> {
     function: &'a Loaded,
     outline: &'a Outline,
     boundary: Boundary,
-    /// What is left of the stack's budget inside the function.
-    budget: Value,
+    /// How much of the builder's budget is spent inside the function.
+    spent: i64,
     variables: FxHashMap<Reg, Variable>,
     blocks: FxHashMap<usize, Block>,
     untranslated: Vec<usize>,
@@ -60,10 +63,10 @@ enum Boundary {
 }
 
 impl<'a> Scope<'a> {
-    fn new(function: &'a Loaded, boundary: Boundary, budget: Value) -> Self {
+    fn new(function: &'a Loaded, boundary: Boundary, spent: i64) -> Self {
         let (variables, blocks) = Default::default();
         let outline = function.compiled.outline(function);
-        Scope { function, outline, boundary, budget, variables, blocks, untranslated: Vec::new(), pc: 0 }
+        Scope { function, outline, boundary, spent, variables, blocks, untranslated: Vec::new(), pc: 0 }
     }
 }
 
@@ -76,7 +79,7 @@ pub fn function(tables: &Tables, function: &Loaded) -> Graph {
         builder.write(Reg(index), parameter);
     }
     let refused = builder.graph.new_block();
-    builder.scope.budget = builder.pay_for_call(function, builder.scope.budget, refused);
+    builder.scope.spent = builder.pay_for_call(function, refused, true);
     builder.within(refused, Builder::propagate);
     builder.translate_from(0);
     builder.graph
@@ -86,7 +89,7 @@ pub fn function(tables: &Tables, function: &Loaded) -> Graph {
 pub fn entry(tables: &Tables, function: &Loaded) -> Graph {
     let mut builder = Builder::new(tables, function);
     let [arguments, results] = [(); 2].map(|()| builder.graph.add_parameter(ENTRY, Type::Int));
-    let mut words = vec![builder.scope.budget];
+    let mut words = vec![builder.budget];
     words.extend((0..function.bytecode.parameter_count).map(|index| builder.load_register(arguments, Reg(index))));
     let types = function.bytecode.results.iter().map(|&kind| Type::of(kind)).collect();
     let (status, values) = builder.call(Target::Function(function.index), &words, types);
@@ -118,8 +121,16 @@ impl<'a> Builder<'a> {
     fn new(tables: &'a Tables, function: &'a Loaded) -> Self {
         let mut graph = Graph::default();
         let block = graph.new_block();
-        let scope = Scope::new(function, Boundary::Function, graph.add_parameter(block, Type::Int));
-        Builder { graph, tables, block, scope, callers: Vec::new(), inlining_allowance: calls::INLINING_ALLOWANCE }
+        let (scope, budget) = (Scope::new(function, Boundary::Function, 0), graph.add_parameter(block, Type::Int));
+        Builder {
+            graph,
+            tables,
+            block,
+            scope,
+            budget,
+            callers: Vec::new(),
+            inlining_allowance: calls::INLINING_ALLOWANCE,
+        }
     }
 
     /// Ends the current block with a jump to `start`, and translates all that can be reached from there.
@@ -243,6 +254,13 @@ impl<'a> Builder<'a> {
         self.block = next;
     }
 
+    /// Goes on in a new block if the condition holds, as it may well not.
+    fn branch(&mut self, condition: Value, otherwise: Block) {
+        let next = self.graph.new_block();
+        self.end(Exit::Branch(condition, [next.into(), otherwise.into()]));
+        self.block = next;
+    }
+
     /// Fills another block, and comes back to the current one.
     fn within(&mut self, block: Block, fill: impl FnOnce(&mut Self)) {
         let current = std::mem::replace(&mut self.block, block);
@@ -273,7 +291,9 @@ impl<'a> Builder<'a> {
         }
         let args = self.read_all(&uses);
         let data = [std::ptr::from_ref(self.scope.function) as u64, self.scope.pc as u64];
-        self.call(Target::Helper { helper: Helper::Instruction, data, writes }, &args, results)
+        // A push that fails releases its element.
+        let releases = writes.has(Region::ListHeader);
+        self.call(Target::Helper { helper: Helper::Instruction, data, writes, releases }, &args, results)
     }
 
     /// Has Rust run the whole of the current instruction.

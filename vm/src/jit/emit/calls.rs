@@ -10,7 +10,7 @@ use super::memory::TRUSTED;
 use super::{Emitter, machine_type, signature};
 use crate::heap::Word;
 use crate::jit::helpers::Helper;
-use crate::jit::ir::{Target, Type, Value};
+use crate::jit::ir::{Regions, Target, Type, Value};
 use crate::jit::{CODE_OFFSET, CONVENTION};
 
 const WORD: i32 = size_of::<Word>() as i32;
@@ -20,9 +20,10 @@ impl Emitter<'_> {
     pub(super) fn call(&mut self, target: Target, args: &[Value], results: &[Type]) -> Vec<clif::Value> {
         let args = self.all(args);
         match target {
-            Target::Helper { helper, data, .. } => {
+            Target::Helper { helper, data, writes, .. } => {
                 let data = data.map(|word| self.int(word as i64));
-                self.call_helper(helper, data, &args, results)
+                let is_rare = writes != Regions::ALL && self.cfg.is_cold(self.block);
+                self.call_helper(helper, data, &args, results, is_rare)
             }
             Target::Computed => self.call_by_entry(args[0], &args[1..], results),
             Target::Function(index) => {
@@ -50,7 +51,7 @@ impl Emitter<'_> {
             self.builder.switch_to_block(block);
             let values = match block == compiled {
                 true => self.call_address(CONVENTION, code, args, &returned),
-                false => self.call_helper(Helper::Function, [callee; 2], args, results),
+                false => self.call_helper(Helper::Function, [callee; 2], args, results, false),
             };
             self.builder.ins().jump(done, &values.into_iter().map(BlockArg::from).collect::<Vec<_>>());
         }
@@ -65,6 +66,7 @@ impl Emitter<'_> {
         data: [clif::Value; 2],
         args: &[clif::Value],
         results: &[Type],
+        is_rare: bool,
     ) -> Vec<clif::Value> {
         let slot = self.scratch_words(args.len() + results.len());
         let offset = |index: usize| index as i32 * WORD;
@@ -73,7 +75,11 @@ impl Emitter<'_> {
         }
         let [words, out] = [0, args.len()].map(|index| self.builder.ins().stack_addr(types::I64, slot, offset(index)));
         let machine = self.int(std::ptr::from_ref(self.machine) as i64);
-        let mut values = self.call_rust(helper.address(), &[machine, data[0], data[1], words, out], &[Type::Int]);
+        let passed = [machine, data[0], data[1], words, out];
+        let mut values = match is_rare {
+            true => vec![self.call_preserving(helper.address(), &passed)],
+            false => self.call_rust(helper.address(), &passed, &[Type::Int]),
+        };
         for (index, &ty) in results.iter().enumerate() {
             values.push(self.builder.ins().stack_load(types::I64, machine_type(ty), slot, offset(args.len() + index)));
         }
@@ -98,7 +104,7 @@ impl Emitter<'_> {
         self.call_address(self.module.isa().default_call_conv(), address, args, results)
     }
 
-    fn call_address(
+    pub(super) fn call_address(
         &mut self,
         convention: CallConv,
         address: clif::Value,

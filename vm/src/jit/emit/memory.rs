@@ -27,6 +27,7 @@ impl Emitter<'_> {
                 let narrow = ins.load(types::F32, TRUSTED, address, offset);
                 self.builder.ins().fpromote(types::F64, narrow)
             }
+            Format::F32x2 | Format::F64x2 => self.load_pair(format, address, offset),
         }
     }
 
@@ -42,6 +43,7 @@ impl Emitter<'_> {
                 let narrow = ins.fdemote(types::F32, value);
                 self.builder.ins().store(TRUSTED, narrow, address, offset)
             }
+            Format::F32x2 | Format::F64x2 => self.store_pair(format, address, offset, value),
         };
     }
 
@@ -80,7 +82,12 @@ impl Emitter<'_> {
             let fewer = emitter.builder.ins().iadd_imm_s(count, -1);
             emitter.builder.ins().brif(fewer, shared, &[], last, &[]);
             emitter.builder.switch_to_block(last);
-            emitter.call_rust(helpers::release(kind) as *const (), &[object], &[]);
+            let free = helpers::release(kind) as *const ();
+            if emitter.spares_registers[emitter.block.0] {
+                emitter.call_preserving(free, &[object]);
+            } else {
+                emitter.call_rust(free, &[object], &[]);
+            }
             emitter.builder.ins().jump(done, &[]);
             emitter.builder.switch_to_block(shared);
             emitter.builder.ins().store(TRUSTED, fewer, object, 0);

@@ -3,6 +3,8 @@
 mod calls;
 mod memory;
 mod numbers;
+mod preserving;
+mod vectors;
 
 use aner_bytecode::IntOp;
 use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder, Signature, types};
@@ -15,6 +17,7 @@ use rustc_hash::FxHashMap;
 use super::cfg::Cfg;
 use super::ir::{Block, Edge, Exit, Graph, Op, Type, Value};
 use crate::machine::Machine;
+pub use preserving::{emit_preserver, preserver_signature};
 
 struct Emitter<'a> {
     machine: &'a Machine,
@@ -32,12 +35,18 @@ struct Emitter<'a> {
     tested: FxHashMap<(IntOp, Value, Value), (Block, clif::Value)>,
     /// The words that helpers read and write.
     scratch: Option<clif::StackSlot>,
+    /// For each block, whether it is in a loop that usually makes no call, and so keeps its values in registers.
+    spares_registers: Vec<bool>,
+    /// The function of [`preserving`], and the words that it reads.
+    preserver: *const u8,
+    preserver_words: Option<clif::StackSlot>,
 }
 
 fn machine_type(ty: Type) -> clif::Type {
     match ty {
         Type::Int => types::I64,
         Type::Float => types::F64,
+        Type::Pair => types::F64X2,
     }
 }
 
@@ -58,6 +67,7 @@ pub fn emit<'a>(
     machine: &'a Machine,
     module: &'a mut JITModule,
     id: FuncId,
+    preserver: *const u8,
     graph: &'a Graph,
     builder: FunctionBuilder<'a>,
 ) {
@@ -75,6 +85,9 @@ pub fn emit<'a>(
         call_results: FxHashMap::default(),
         tested: FxHashMap::default(),
         scratch: None,
+        spares_registers: preserving::call_free_blocks(graph, &cfg),
+        preserver,
+        preserver_words: None,
     };
     cfg.order.iter().for_each(|&block| emitter.declare(block));
     cfg.order.iter().for_each(|&block| emitter.fill(block));
@@ -157,7 +170,7 @@ impl Emitter<'_> {
             Op::Store(access) => self.store(access, args[0], args[1]),
             Op::Retain => self.retain(args[0]),
             Op::Release(kind) => self.release(kind, args[0]),
-            Op::Allocate => return Some(self.allocate(args[0])),
+            Op::Allocate { .. } => return Some(self.allocate(args[0])),
             Op::BumpVersion => self.bump_version(args[0], args[1]),
             Op::NotInterrupted => return Some(self.not_interrupted()),
             Op::Call { target, results } => {

@@ -8,7 +8,7 @@ use super::Emitter;
 use crate::jit::helpers;
 use crate::jit::ir::{Op, Type, Value};
 
-fn condition_codes(op: Comparison) -> (IntCC, FloatCC) {
+pub(super) fn condition_codes(op: Comparison) -> (IntCC, FloatCC) {
     match op {
         Comparison::Equal => (IntCC::Equal, FloatCC::Equal),
         Comparison::NotEqual => (IntCC::NotEqual, FloatCC::NotEqual),
@@ -31,10 +31,7 @@ impl Emitter<'_> {
             Op::Float(op) => self.float_operation(op, x[0], x[1]),
             Op::FloatUnary(op) => self.float_unary(op, x[0]),
             Op::Compare(op) => self.condition(condition_codes(op).0, x[0], x[1]),
-            Op::CompareFloats(op) => {
-                let holds = self.builder.ins().fcmp(condition_codes(op).1, x[0], x[1]);
-                self.builder.ins().uextend(types::I64, holds)
-            }
+            Op::CompareFloats(op) => self.compare_floats(op, x[0], x[1]),
             Op::Below => self.condition(IntCC::UnsignedLessThan, x[0], x[1]),
             Op::Wrap => {
                 let negative = self.builder.ins().icmp_imm_s(IntCC::SignedLessThan, x[0], 0);
@@ -43,7 +40,18 @@ impl Emitter<'_> {
             }
             Op::Step => self.builder.ins().iadd(x[0], x[1]),
             Op::Element(size) => self.element(x[0], args[1], size.into()),
-            Op::Select => self.builder.ins().select(x[0], x[1], x[2]),
+            Op::Select => self.select(args, [x[0], x[1], x[2]]),
+            Op::Splat => self.splat(x[0]),
+            Op::Held if self.graph[args[0]].ty == Type::Int => self.builder.ins().bor_imm_s(x[0], 0),
+            Op::Held => x[0],
+            Op::Character => {
+                let entry = self.element(x[0], args[1], size_of::<usize>() as i64);
+                self.builder.ins().load(types::I64, super::memory::TRUSTED, entry, 0)
+            }
+            Op::RoundToSingle => {
+                let narrow = self.builder.ins().fdemote(types::F32, x[0]);
+                self.builder.ins().fpromote(types::F64, narrow)
+            }
             Op::IntToFloat => self.builder.ins().fcvt_from_sint(types::F64, x[0]),
             Op::FloatToInt => self.builder.ins().fcvt_to_sint_sat(types::I64, x[0]),
             Op::Bits => self.builder.ins().bitcast(types::I64, MemFlagsData::new(), x[0]),
@@ -76,6 +84,9 @@ impl Emitter<'_> {
     }
 
     fn scale(&mut self, a: clif::Value, factor: i64) -> clif::Value {
+        if factor == 1 {
+            return a;
+        }
         if factor.count_ones() != 1 {
             return self.builder.ins().imul_imm_s(a, factor);
         }
@@ -87,6 +98,7 @@ impl Emitter<'_> {
         // One comparison is cheaper than reading the overflow flag into a register.
         if let Some(increase) = self.constant_increase(op, args) {
             let result = self.int_operation(op, a, b, None);
+            self.tested.insert((op, args[0], args[1]), (self.block, result));
             let code = if increase < 0 { IntCC::SignedLessThan } else { IntCC::SignedGreaterThanOrEqual };
             return self.condition(code, result, a);
         }
@@ -183,11 +195,8 @@ impl Emitter<'_> {
             FloatOp::Subtract => self.builder.ins().fsub(a, b),
             FloatOp::Multiply => self.builder.ins().fmul(a, b),
             FloatOp::Divide => self.builder.ins().fdiv(a, b),
-            FloatOp::Min | FloatOp::Max => {
-                let (low, high) = if op == FloatOp::Min { (b, a) } else { (a, b) };
-                let takes_b = self.builder.ins().fcmp(FloatCC::LessThan, low, high);
-                self.builder.ins().select(takes_b, b, a)
-            }
+            FloatOp::Min => self.if_less([b, a], [b, a]),
+            FloatOp::Max => self.if_less([a, b], [b, a]),
             FloatOp::FloorDivide | FloatOp::Remainder | FloatOp::Power | FloatOp::Atan2 => {
                 self.call_rust(helpers::float(op) as *const (), &[a, b], &[Type::Float])[0]
             }

@@ -1,7 +1,8 @@
 //! Computes pure nodes whose arguments are constants, and applies identities. Float arithmetic is never rearranged.
 
-use aner_bytecode::{FloatOp, IntOp};
+use aner_bytecode::{Comparison, FloatOp, IntOp};
 
+use crate::heap::string::{BYTE_LENGTH_OFFSET, BYTES_OFFSET, LENGTH_OFFSET};
 use crate::jit::ir::{Graph, Op, Value};
 use crate::scalar;
 
@@ -10,6 +11,18 @@ pub fn fold(graph: &mut Graph, node: Value) -> Option<Value> {
     match evaluate(graph, node) {
         Some(bits) => Some(graph.constant(bits as u64, graph[node].ty)),
         None => identity(graph, node),
+    }
+}
+
+/// What a load finds in the string of one character.
+pub fn fold_load(graph: &mut Graph, load: Value) -> Option<Value> {
+    let source = |load: Value| Some((graph[load].op.access()?.offset as usize, &graph[graph[load].args[0]]));
+    match source(load)? {
+        (LENGTH_OFFSET | BYTE_LENGTH_OFFSET, text) if text.op == Op::Character => Some(graph.int(1)),
+        _ => match source(graph[load].args[0])? {
+            (BYTES_OFFSET, text) if text.op == Op::Character => Some(text.args[1]),
+            _ => None,
+        },
     }
 }
 
@@ -49,6 +62,7 @@ fn identity(graph: &mut Graph, node: Value) -> Option<Value> {
             graph[node].args.swap(0, 1);
             None
         }
+        (Op::Compare(Comparison::NotEqual), _, Some(0)) if graph[a].op == Op::Character => Some(graph.int(1)),
         (Op::Wrap, Some(0..), _) => Some(a),
         (Op::Wrap, Some(_), _) => {
             graph[node].op = Op::Int(Add);
@@ -59,6 +73,19 @@ fn identity(graph: &mut Graph, node: Value) -> Option<Value> {
             if graph[b].op == Op::Select && graph[b].args[..] == [a, graph[b].args[1], graph[node].args[2]] =>
         {
             Some(b)
+        }
+        (Op::Select, ..) if b == graph[node].args[2] => Some(b),
+        (Op::Select, ..) => {
+            let (other, compared) = (graph[node].args[2], &graph[a].args[..]);
+            let op = match (graph[a].op, compared == [b, other], compared == [other, b]) {
+                (Op::CompareFloats(Comparison::Less), true, _) => FloatOp::Min,
+                (Op::CompareFloats(Comparison::Greater), _, true) => FloatOp::Min,
+                (Op::CompareFloats(Comparison::Greater), true, _) => FloatOp::Max,
+                (Op::CompareFloats(Comparison::Less), _, true) => FloatOp::Max,
+                _ => return None,
+            };
+            (graph[node].op, graph[node].args) = (Op::Float(op), [other, b][..].into());
+            None
         }
         (Op::Float(FloatOp::Power), _, Some(bits)) if bits as u64 == 2f64.to_bits() => {
             (graph[node].op, graph[node].args[1]) = (Op::Float(FloatOp::Multiply), a);

@@ -27,11 +27,8 @@ pub fn hoist(graph: &mut Graph, cfg: &Cfg, each: &Loop, target: Block, writes: R
                 graph[block].nodes.push(node);
                 continue;
             }
-            if let (Op::Load(_), &[address, safe]) = (graph[node].op, &graph[node].args[..])
-                && graph.known(safe).is_none()
-            {
-                let zeros = graph.int(ZEROS.as_ptr() as i64);
-                graph[node].args[0] = graph.append(target, Op::Select, &[safe, address, zeros]);
+            if matches!(graph[node].op, Op::Load(_)) {
+                graph[node].args[0] = safe_address(graph, node, target);
             }
             graph[target].nodes.push(node);
             varying.remove(&node);
@@ -42,12 +39,20 @@ pub fn hoist(graph: &mut Graph, cfg: &Cfg, each: &Loop, target: Block, writes: R
 
 fn can_move(graph: &Graph, node: Value, writes: Regions) -> bool {
     match graph[node].op {
-        Op::Load(access) => {
-            let pinned = graph.known(graph[node].args[1]) == Some(0);
-            !pinned && !writes.has(access.region) && (access.offset as usize) < size_of_val(&ZEROS)
-        }
+        Op::Load(access) => !writes.has(access.region) && can_run_early(graph, node),
         op => op.is_pure(),
     }
+}
+
+pub fn can_run_early(graph: &Graph, load: Value) -> bool {
+    let pinned = graph.known(graph[load].args[1]) == Some(0);
+    !pinned && graph[load].op.access().is_some_and(|access| (access.offset as usize) < size_of_val(&ZEROS))
+}
+
+/// What a load that [`can_run_early`] reads from, when it runs at the end of `block`.
+pub fn safe_address(graph: &mut Graph, load: Value, block: Block) -> Value {
+    let (address, safe, zeros) = (graph[load].args[0], graph[load].args[1], graph.int(ZEROS.as_ptr() as i64));
+    if graph.known(safe).is_some() { address } else { graph.append(block, Op::Select, &[safe, address, zeros]) }
 }
 
 /// Once no load will move again, their conditions need not be computed.

@@ -5,7 +5,7 @@ use aner_bytecode::IntOp;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::fold::fold;
+use super::fold::{fold, fold_load};
 use crate::jit::cfg::Cfg;
 use crate::jit::ir::{Access, Block, Exit, Format, Graph, Node, Op, Region, Regions, Value, Values};
 
@@ -121,6 +121,11 @@ impl Numbering<'_> {
     /// Outcomes decide only branches and selections: a load's condition must still hold its meaning when it moves.
     fn number(&mut self, block: Block, node: Value, memory: &mut Generations) -> Option<Value> {
         let op = self.graph[node].op;
+        if let Op::Load(_) = op
+            && let Some(known) = fold_load(self.graph, node)
+        {
+            return Some(known);
+        }
         self.invalidate(memory, op.writes());
         let memory_key = |Access { region, format, offset }, address| Key::Memory {
             address,

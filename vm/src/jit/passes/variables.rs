@@ -1,5 +1,7 @@
 //! Builds SSA: turns `Get` and `Set` into values and block parameters. Other passes use them to stay simple.
 
+use rustc_hash::FxHashMap;
+
 use crate::jit::cfg::Cfg;
 use crate::jit::ir::{Block, Graph, Op, Value, Variable};
 
@@ -35,6 +37,32 @@ pub fn run(graph: &mut Graph) {
     }
     graph.resolve_aliases(&cfg.order);
     graph.variables.clear();
+}
+
+/// Makes each chosen use of a value read a variable instead, as its block starts. The caller assigns the variables.
+pub fn read_through(
+    graph: &mut Graph,
+    blocks: &[Block],
+    is_chosen: impl Fn(Value, Block) -> bool,
+) -> FxHashMap<Value, Variable> {
+    let mut variables: FxHashMap<Value, Variable> = FxHashMap::default();
+    for &block in blocks {
+        let (mut chosen, first_read) = (Vec::new(), graph.nodes.len());
+        graph.map_uses(block, |_, value| {
+            if !is_chosen(value, block) {
+                return value;
+            }
+            chosen.push(value);
+            Value(first_read + chosen.len() - 1)
+        });
+        let read = |value: Value| {
+            let variable = *variables.entry(value).or_insert_with(|| graph.new_variable(graph[value].ty));
+            graph.new_node(Op::Get(variable), &[])
+        };
+        let reads: Vec<Value> = chosen.into_iter().map(read).collect();
+        graph[block].nodes.splice(..0, reads);
+    }
+    variables
 }
 
 /// Adds a parameter wherever two assignments of a variable meet. A lone assignment dominates all its uses.

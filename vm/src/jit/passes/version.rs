@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::ranges::Ranges;
 use super::{hoist, prune, variables};
 use crate::jit::cfg::{Cfg, Loop};
-use crate::jit::ir::{Block, Exit, Graph, Op, Region, Regions, Value, Variable};
+use crate::jit::ir::{Block, Exit, Graph, Op, Region, Regions, Value};
 
 /// A larger loop is not worth compiling twice.
 const MAX_NODES: usize = 2000;
@@ -61,24 +61,8 @@ fn route_results_through_variables(graph: &mut Graph, cfg: &Cfg, loops: &[&Loop]
     for &each in loops {
         loop_of.extend(each.definitions(graph).map(|value| (value, each)));
     }
-    let mut variables: FxHashMap<Value, Variable> = FxHashMap::default();
-    for &block in &cfg.order {
-        let mut escaped = Vec::new();
-        let first_read = graph.nodes.len();
-        graph.map_uses(block, |_, value| match loop_of.get(&value) {
-            Some(each) if !cfg.contains(each, block) => {
-                escaped.push(value);
-                Value(first_read + escaped.len() - 1)
-            }
-            _ => value,
-        });
-        let read = |value: Value| {
-            let variable = *variables.entry(value).or_insert_with(|| graph.new_variable(graph[value].ty));
-            graph.new_node(Op::Get(variable), &[])
-        };
-        let reads: Vec<Value> = escaped.into_iter().map(read).collect();
-        graph[block].nodes.splice(..0, reads);
-    }
+    let escapes = |value, reader| loop_of.get(&value).is_some_and(|each| !cfg.contains(each, reader));
+    let variables = variables::read_through(graph, &cfg.order, escapes);
     for &block in loops.iter().flat_map(|each| &each.blocks) {
         for value in [&graph[block].parameters[..], &graph[block].nodes[..]].concat() {
             if let Some(&variable) = variables.get(&value) {
