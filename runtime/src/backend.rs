@@ -115,70 +115,28 @@ pub enum ConvolutionPart {
 #[derive(Clone, Copy)]
 pub enum Fused<'a> {
     /// Softmax, or its logarithm, along `dim`.
-    Softmax {
-        log: bool,
-        input: &'a Tensor,
-        dim: usize,
-        output: &'a Tensor,
-    },
+    Softmax { log: bool, input: &'a Tensor, dim: usize, output: &'a Tensor },
     /// The gradient of its input, from its `output` and that output's gradient.
-    SoftmaxGradient {
-        log: bool,
-        output: &'a Tensor,
-        dim: usize,
-        grad: &'a Tensor,
-        result: &'a Tensor,
-    },
-    /// The logarithm of the softmax of each row, at that row's `Int64` label. All are contiguous, and in full precision.
-    Likelihood {
-        input: &'a Tensor,
-        labels: &'a Tensor,
-        output: &'a Tensor,
-    },
-    LikelihoodGradient {
-        input: &'a Tensor,
-        labels: &'a Tensor,
-        grad: &'a Tensor,
-        result: &'a Tensor,
-    },
-    Norm {
-        norm: Norm<'a>,
-        bias: Option<&'a Tensor>,
-        output: &'a Tensor,
-    },
+    SoftmaxGradient { log: bool, output: &'a Tensor, dim: usize, grad: &'a Tensor, result: &'a Tensor },
+    /// The logarithm of the softmax of each row, at that row's `Int64` label. All are contiguous; none is a half.
+    Likelihood { input: &'a Tensor, labels: &'a Tensor, output: &'a Tensor },
+    /// The gradient of its input, from one for each row.
+    LikelihoodGradient { input: &'a Tensor, labels: &'a Tensor, grad: &'a Tensor, result: &'a Tensor },
+    /// Layer, RMS, group or batch normalisation.
+    Norm { norm: Norm<'a>, bias: Option<&'a Tensor>, output: &'a Tensor },
     /// The input's gradient, and the weight's and the bias's as `[2, features]`.
-    NormGradient {
-        norm: Norm<'a>,
-        grad: &'a Tensor,
-        results: [&'a Tensor; 2],
-    },
+    NormGradient { norm: Norm<'a>, grad: &'a Tensor, results: [&'a Tensor; 2] },
+    /// Scaled dot-product attention.
     Attention(Heads<'a>),
     /// The gradient of each operand, in its shape. `grad` has any strides.
-    AttentionGradient {
-        heads: Heads<'a>,
-        grad: &'a Tensor,
-        results: [&'a Tensor; 3],
-    },
+    AttentionGradient { heads: Heads<'a>, grad: &'a Tensor, results: [&'a Tensor; 3] },
     /// Every step's `h`, from `inputs` of `[steps, batch, gates * hidden]`.
-    Recurrence {
-        steps: Steps<'a>,
-        inputs: &'a Tensor,
-        bias: &'a Tensor,
-        output: &'a Tensor,
-    },
+    Recurrence { steps: Steps<'a>, inputs: &'a Tensor, bias: &'a Tensor, output: &'a Tensor },
     /// The gradients of the inputs, and of the weight's products. For an LSTM they are one tensor.
-    RecurrenceGradient {
-        steps: Steps<'a>,
-        grad: &'a Tensor,
-        results: [&'a Tensor; 2],
-    },
+    RecurrenceGradient { steps: Steps<'a>, grad: &'a Tensor, results: [&'a Tensor; 2] },
     /// For each window, by row and by column, over the last two dimensions of a contiguous input: the `Int64` position
     /// in its plane of the last NaN, or else of the first largest value.
-    WindowMaxima {
-        input: &'a Tensor,
-        windows: [&'a [Window]; 2],
-        output: &'a Tensor,
-    },
+    WindowMaxima { input: &'a Tensor, windows: [&'a [Window]; 2], output: &'a Tensor },
     /// As `WindowMaxima`, for the windows of this `size` that a geometry places, in `Float32` or `Float64`. The outputs
     /// are the values, and their positions as whole numbers of the same dtype.
     MaxPool {
@@ -189,23 +147,11 @@ pub enum Fused<'a> {
         outputs: [&'a Tensor; 2],
     },
     /// Planes of zeros, with contiguous `values` added at the `positions` that `MaxPool` gave.
-    Unpool {
-        values: &'a Tensor,
-        positions: &'a Tensor,
-        output: &'a Tensor,
-    },
+    Unpool { values: &'a Tensor, positions: &'a Tensor, output: &'a Tensor },
     /// Blends a contiguous `Float32` or `Float64` input along `dim`. Neither tensor is empty.
-    Resample {
-        input: &'a Tensor,
-        dim: usize,
-        blend: &'a Blend,
-        output: &'a Tensor,
-    },
+    Resample { input: &'a Tensor, dim: usize, blend: &'a Blend, output: &'a Tensor },
     /// Whether each element is kept, as `Bool`.
-    DropoutMask {
-        mask: DropoutMask,
-        output: &'a Tensor,
-    },
+    DropoutMask { mask: DropoutMask, output: &'a Tensor },
 }
 
 /// Along one axis, the elements of the input that a pooling window covers. There is at least one.
