@@ -25,7 +25,7 @@ pub trait Backend {
 
     /// Runs `kernel` at every point of `shape`, to which the operands broadcast. An operand that the kernel reads may
     /// be a number or a zero-dimensional CPU tensor. A target has that shape (no dimensions if the kernel has a total),
-    /// any strides and any dtype, and overlaps an operand only exactly.
+    /// any strides and any dtype, and overlaps an operand only exactly; if it is not fresh, `begin_write` has run.
     fn map(&self, kernel: &Kernel, shape: &[usize], operands: &[Operand], targets: &[Tensor]) -> Result<()>;
 
     /// Reduces the dimensions that are marked, in `input.dtype().widened()`, and converts to `output`'s dtype.

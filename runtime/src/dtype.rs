@@ -44,7 +44,8 @@ impl DType {
     /// Bytes per element.
     #[inline]
     pub const fn size(self) -> usize {
-        [1, 1, 1, 2, 4, 8, 2, 2, 4, 8][self as usize]
+        const SIZES: &[u8; 10] = &[1, 1, 1, 2, 4, 8, 2, 2, 4, 8];
+        SIZES[self as usize] as usize
     }
 
     #[inline]
@@ -134,6 +135,8 @@ impl FromStr for DType {
 
 /// A plain number. In promotion it counts only by its category.
 #[derive(Clone, Copy, Debug, PartialEq)]
+// With a whole word for the tag it is copied as two words, not in odd pieces that stall the processor.
+#[repr(u64)]
 pub enum Scalar {
     Bool(bool),
     Int(i64),

@@ -19,7 +19,7 @@ impl Edge {
     pub(super) fn key(&self) -> Key {
         match self {
             Self::Leaf(leaf) => leaf.as_raw().addr().get() as Key,
-            Self::Node(node, output) => Key::from(node.order + 1) << 64 | Key::from(*output),
+            Self::Node(node, output) => Key::from(node.order + 1) << 64 | *output as Key,
         }
     }
 }
@@ -35,10 +35,18 @@ impl Frontier {
     #[inline]
     pub(super) fn add(&mut self, edge: &Edge, grad: Tensor) -> Result<()> {
         let key = edge.key();
+        if self.near.last().is_none_or(|(last, _)| last.key() < key) && self.near.len() < NEAR - 1 {
+            self.near.push((edge.clone(), grad));
+            return Ok(());
+        }
+        self.insert(key, edge, grad)
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, key: Key, edge: &Edge, grad: Tensor) -> Result<()> {
         match self.near.iter().rposition(|(other, _)| other.key() <= key) {
             Some(place) if self.near[place].0.key() == key => return accumulate(&mut self.near[place].1, &grad),
             Some(place) => self.near.insert(place + 1, (edge.clone(), grad)),
-            None if self.near.is_empty() => self.near.push((edge.clone(), grad)),
             None if self.far.is_empty() => self.near.insert(0, (edge.clone(), grad)),
             None => return self.add_far(edge, grad),
         }
@@ -60,11 +68,17 @@ impl Frontier {
 
     #[inline]
     pub(super) fn pop(&mut self) -> Option<(Edge, Tensor)> {
-        let greatest = self.near.pop();
-        if !self.far.is_empty() && self.near.is_empty() {
-            self.near.extend(self.far.pop_last().map(|(_, entry)| entry));
+        if !self.far.is_empty() && self.near.len() == 1 {
+            self.refill();
         }
-        greatest
+        self.near.pop()
+    }
+
+    #[inline(never)]
+    fn refill(&mut self) {
+        if let Some((_, entry)) = self.far.pop_last() {
+            self.near.insert(0, entry);
+        }
     }
 
     /// The gradient that has reached `edge` so far, if nothing else can see it and so it may be added to in place.

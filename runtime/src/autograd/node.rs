@@ -18,7 +18,7 @@ use crate::{DType, Device, Result, Scalar, Tensor, is_grad_enabled};
 pub(crate) enum Edge {
     Leaf(Tensor),
     /// To this output of a node.
-    Node(NodeRef, u32),
+    Node(NodeRef, usize),
 }
 
 /// What a gradient must look like.
@@ -121,7 +121,7 @@ impl Edge {
         match self {
             Self::Leaf(leaf) => (leaf.shape(), leaf.dtype(), leaf.device()),
             Self::Node(node, output) => {
-                let form = node.outputs[*output as usize].as_ref().expect("only recorded outputs have edges");
+                let form = node.outputs[*output].as_ref().expect("only recorded outputs have edges");
                 (&form.shape, form.dtype, form.device)
             }
         }
@@ -202,7 +202,7 @@ impl Recorder {
 
     /// Saves, or `keep`s, one of the node's own outputs.
     pub(crate) fn save_output(&mut self, index: usize, output: &Tensor, keep: bool) -> &mut Self {
-        let origin = Origin::Output(index as u32);
+        let origin = Origin::Output(index);
         self.push(if keep { Saved::kept(output, origin) } else { Saved::checked(output, origin) })
     }
 
@@ -237,7 +237,7 @@ impl Recorder {
         let node = NodeRef(node.into_raw());
         for (index, output) in outputs.enumerate() {
             if let Some(output) = output {
-                output.set_history(Edge::Node(node.clone(), index as u32));
+                output.set_history(Edge::Node(node.clone(), index));
             }
         }
     }

@@ -13,7 +13,7 @@ use crate::{Error, Result, Scalar, Tensor, is_grad_enabled};
 pub(super) enum Origin {
     Edge(Option<Edge>),
     /// An output of the node that holds it.
-    Output(u32),
+    Output(usize),
 }
 
 pub(super) enum Saved {

@@ -36,14 +36,14 @@ impl Frontier {
                 only = Some(grad);
                 std::slice::from_ref(&only)
             } else {
-                grads.resize(*output as usize, None);
+                grads.resize(*output, None);
                 grads.push(Some(grad));
                 while self.next_node().is_some_and(|next| next.order == node.order)
                     && let Some((sibling, grad)) = self.pop()
                     && let Edge::Node(_, output) = sibling
                 {
                     seen(&sibling, &grad);
-                    grads[output as usize] = Some(grad);
+                    grads[output] = Some(grad);
                 }
                 &grads
             };

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::math::Lane;
-use super::pairs::{Arithmetic, pair};
+use super::pairs::{Arithmetic, pair, single};
 use super::tile::{TileFn, convert, rounder};
 use crate::expr::{Domain, Kernel, Source};
 use crate::{DType, Scalar};
@@ -39,7 +39,8 @@ pub(super) struct Step {
 pub(super) struct Output {
     pub(super) lane: DType,
     pub(super) tile: usize,
-    pub(super) step: usize,
+    /// How many steps of the body have read all that they need of an element by the time that it is written.
+    pub(super) written_after: usize,
 }
 
 /// The `uniform` loads and the `prologue` give the same tiles at every point, and need only run once.
@@ -69,6 +70,7 @@ struct Value {
     action: Action,
     lane: DType,
     is_uniform: bool,
+    may_overwrite_input: bool,
 }
 
 impl Value {
@@ -109,13 +111,14 @@ impl Compiler<'_> {
             Origin::Slot(slot) => (self.is_uniform)(slot),
             Origin::Constant(_) => true,
         };
-        self.values.push(Value { action: Action::Load(origin), lane, is_uniform });
+        self.values.push(Value { action: Action::Load(origin), lane, is_uniform, may_overwrite_input: false });
         self.values.len() - 1
     }
 
     fn run(&mut self, step: Step, arithmetic: Option<Arithmetic>, lane: DType) -> usize {
         let is_uniform = step.inputs.iter().all(|&input| self.values[input].is_uniform);
-        self.values.push(Value { action: Action::Run(step, arithmetic), lane, is_uniform });
+        let may_overwrite_input = arithmetic.is_some();
+        self.values.push(Value { action: Action::Run(step, arithmetic), lane, is_uniform, may_overwrite_input });
         self.values.len() - 1
     }
 
@@ -166,6 +169,7 @@ impl Compiler<'_> {
                     .as_ref()
                     .filter(|domain| lane == DType::Int64 && (last.is_number() || !domain.numbers_only));
                 let arithmetic = Arithmetic::of(op).filter(|_| lane.is_float());
+                let run = arithmetic.map_or(run, |step| single(lane, step));
                 let cost = if op.is_costly() { 8 } else { 1 };
                 (self.run(Step { run, inputs, tile: 0, domain, cost }, arithmetic, lane), op.is_predicate())
             }
@@ -244,7 +248,10 @@ fn assign_tiles(values: &[Value], outputs: &[usize]) -> Routine {
             }
         }
     }
-    let output = |&index: &usize| Output { lane: values[index].lane, tile: tiles[index], step: steps_before(index) };
+    let output = |&index: &usize| {
+        let written_after = steps_before(index) + usize::from(values[index].may_overwrite_input);
+        Output { lane: values[index].lane, tile: tiles[index], written_after }
+    };
     let cost = routine.body.iter().map(|step| step.cost).sum();
     Routine { cost, outputs: outputs.iter().map(output).collect(), ..routine }
 }

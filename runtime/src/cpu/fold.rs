@@ -1,10 +1,11 @@
 //! The reductions as folds whose partial results can be merged, and their vectorised loops over one tile.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::math::{Lane, is_nan, larger, smaller};
 use super::simd::vectorized;
-use super::tile::TILE;
+use super::tile::{Aligned, TILE};
 
 /// Independent partial results along a row: enough to hide the latency of the widest vectors.
 pub(super) const WAYS: usize = 32;
@@ -26,6 +27,7 @@ pub(super) trait Fold<L: Lane> {
     type Output: Lane;
     /// How many rows `columns` may take at once. Rounding errors grow with it.
     const DEPTH: usize = 64;
+    const USES_POSITIONS: bool = false;
     fn empty() -> Self::State;
     /// The fold of the one element at `position`.
     fn one(x: L, position: usize) -> Self::State;
@@ -62,7 +64,7 @@ pub(super) trait Fold<L: Lane> {
     #[inline(always)]
     fn tree(ways: [Self::State; WAYS]) -> Self::State {
         // Hidden from the optimiser, which would otherwise narrow the loop before it to suit the last levels.
-        let mut ways = std::hint::black_box(ways);
+        let mut ways = std::hint::black_box(Aligned(ways)).0;
         for half in [16, 8, 4, 2, 1] {
             for way in 0..half {
                 ways[way] = Self::merge(ways[way], ways[way + half]);
@@ -136,6 +138,7 @@ impl<L: Lane, const LARGEST: bool> Fold<L> for Position<LARGEST> {
     type State = (L, usize);
     type Output = i64;
     const DEPTH: usize = 4096;
+    const USES_POSITIONS: bool = true;
 
     #[inline(always)]
     fn empty() -> (L, usize) {
@@ -154,6 +157,12 @@ impl<L: Lane, const LARGEST: bool> Fold<L> for Position<LARGEST> {
 
     /// Two plain passes are faster than one that carries positions.
     fn row(row: &[L], position: usize) -> (L, usize) {
+        if let [first, rest @ ..] = row
+            && row.len() < WAYS
+        {
+            let pick = |best: (L, usize), (&x, at)| select_unpredictable(Self::beats(x, best.0), (x, at), best);
+            return rest.iter().zip(position + 1..).fold((*first, position), pick);
+        }
         let best = if LARGEST { Max::row(row, 0) } else { Min::row(row, 0) };
         let first = vectorized(
             #[inline(always)]
@@ -173,8 +182,8 @@ impl<L: Lane, const LARGEST: bool> Fold<L> for Position<LARGEST> {
         if positions.is_empty() {
             return;
         }
-        let (mut values, mut places, len) = ([L::default(); TILE], [0u32; TILE], states.len());
-        let (values, places) = (&mut values[..len], &mut places[..len]);
+        let (mut values, mut places, len) = (Aligned([L::default(); TILE]), Aligned([0u32; TILE]), states.len());
+        let (values, places) = (&mut values.0[..len], &mut places.0[..len]);
         values.copy_from_slice(rows(positions.start, 0));
         for place in 1..positions.len() {
             let (row, values, places) = (rows(positions.start + place, 0), &mut *values, &mut *places);

@@ -5,7 +5,7 @@ use std::slice;
 
 use super::math::{Real, Staged, is_nan};
 use super::simd::vectorized;
-use super::tile::{TILE, each};
+use super::tile::{Aligned, TILE, each};
 
 /// A `TileFn` with a pass for each stage. In one pass, the chain of dependent instructions is so long that the
 /// processor cannot look far enough ahead to stay busy.
@@ -15,7 +15,7 @@ pub(crate) unsafe fn in_stages<F: Real, S: Staged<F>>(output: *mut u8, inputs: [
     vectorized(
         #[inline(always)]
         move || {
-            let mut scales = [MaybeUninit::<F>::uninit(); TILE];
+            let scales = &mut Aligned([MaybeUninit::<F>::uninit(); TILE]).0;
             // SAFETY: the promise of a `TileFn`'s caller; each pass reads what the one before it wrote.
             unsafe {
                 for (at, scale) in scales[..count].iter_mut().enumerate() {

@@ -124,7 +124,7 @@ pub(super) fn is_free(routine: &Routine, output: &Output, operands: &[Operand], 
         |load: &Load| load.operand(operands).tensor().is_some_and(|own| own.buffer().is_same(target.buffer()));
     // An existing tensor's version has been raised for this write, so this one is fresh.
     let is_unseen = target.buffer().is_exclusive() && target.buffer().version() == 0;
-    is_unseen || !routine.loads.iter().any(|load| load.read_until > output.step && reads_it(load))
+    is_unseen || !routine.loads.iter().any(|load| load.read_until > output.written_after && reads_it(load))
 }
 
 #[inline(always)]

@@ -41,6 +41,8 @@ struct Reducer<L, F> {
     count: usize,
     /// Whether tiles run across outputs rather than along the reduced elements.
     by_columns: bool,
+    /// For a narrow matrix whose rows are adjacent: several rows seen as one, and how many.
+    wide: Option<(Strided, usize)>,
     fold: PhantomData<fn() -> (L, F)>,
 }
 
@@ -51,7 +53,11 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
         let [kept, reduced] =
             [false, true].map(|mark| Strided::new(input, Walk::over(input, |dim| marks[dim] == mark)));
         let (outputs, count) = (output.numel(), reduced.walk.len());
-        let by_columns = kept.walk.run >= 8 && (count < 8 || kept.walk.stride < reduced.walk.stride);
+        let is_matrix =
+            (kept.walk.run, kept.walk.stride, reduced.walk.run, reduced.walk.stride) == (outputs, 1, count, outputs);
+        let joined = if is_matrix && !F::USES_POSITIONS { (TILE / 2 / outputs.max(1)).min(count / 8) } else { 0 };
+        let wide = (joined > 1).then(|| (Strided::new(input, Walk::of(&[joined * outputs], &[1])), joined));
+        let by_columns = wide.is_some() || kept.walk.run >= 8 && (count < 8 || kept.walk.stride < reduced.walk.stride);
         // Groups of outputs are cut from spans. By columns those are runs, so that every row can be read in place.
         let (span, widest) =
             if by_columns { (kept.walk.run, TILE) } else { (outputs, (GRAIN / count.max(1)).clamp(1, TILE)) };
@@ -64,7 +70,7 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
             let (first, skipped) = (group / per_span * span, group % per_span * width);
             first + skipped..first + span.min(skipped + width)
         };
-        let reducer = Self { kept, reduced, output: Strided::of(output), count, by_columns, fold: PhantomData };
+        let reducer = Self { kept, reduced, output: Strided::of(output), count, by_columns, wide, fold: PhantomData };
         if groups < ENOUGH_TASKS && work > 2 * TASK {
             return reducer.run_in_parts(groups, (work / TASK).min(ENOUGH_TASKS), &group);
         }
@@ -130,21 +136,44 @@ impl<L: Lane, F: Fold<L>> Reducer<L, F> {
         if elements.len() > 4 * GRAIN && interrupt::is_requested() {
             return smallvec![F::empty(); outputs.len()];
         }
-        if elements.len() > F::DEPTH {
+        let joined = self.wide.as_ref().map_or(1, |(_, joined)| *joined);
+        if elements.len() > F::DEPTH * joined {
             let middle = elements.start + (elements.len() / 2).next_multiple_of(4);
             let left = self.columns(outputs, elements.start..middle, scratch);
             return Self::merge(left, &self.columns(outputs, middle..elements.end, scratch));
         }
         let mut states: States<F::State> = smallvec![F::empty(); outputs.len()];
-        F::columns(&mut states, elements, &|position, place| {
-            let (shift, len) = (self.reduced.walk.offset(position), outputs.len());
-            // SAFETY: the elements exist, and fit in the one of the four tiles that no live row uses.
-            unsafe {
-                let tile = scratch.start::<L>().add(place * TILE);
-                slice::from_raw_parts(self.kept.load(shift, outputs.start, len, tile), len)
-            }
+        let (mut first, len) = (elements.start, outputs.len());
+        if let Some((wide, _)) = &self.wide {
+            let (mut many, rows) = (States::from_elem(F::empty(), joined * len), elements.len() / joined);
+            F::columns(&mut many, 0..rows, &|row, place| {
+                // SAFETY: the rows that are joined are all among the elements.
+                unsafe { Self::read(wide, (first + row * joined) * len, 0..joined * len, scratch, place) }
+            });
+            states = many.chunks(len).fold(states, Self::merge);
+            first += rows * joined;
+        }
+        F::columns(&mut states, first..elements.end, &|position, place| {
+            // SAFETY: the outputs have elements at each position.
+            unsafe { Self::read(&self.kept, self.reduced.walk.offset(position), outputs.clone(), scratch, place) }
         });
         states
+    }
+
+    /// The elements must exist and fit in a tile, and no live row be in the tile at `place`, one of four.
+    #[inline(always)]
+    unsafe fn read<'a>(
+        source: &Strided,
+        shift: usize,
+        range: Range<usize>,
+        scratch: &'a Scratch,
+        place: usize,
+    ) -> &'a [L] {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let tile = scratch.start::<L>().add(place * TILE);
+            slice::from_raw_parts(source.load(shift, range.start, range.len(), tile), range.len())
+        }
     }
 
     fn finish(&self, first: usize, states: &[F::State]) {

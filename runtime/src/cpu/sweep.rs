@@ -37,7 +37,7 @@ pub(super) struct Sweep<'a> {
     feeds: SmallVec<[Feed; 4]>,
     /// Each with whether its step may write straight to it. There is none if the kernel ends in a total.
     targets: SmallVec<[(Strided, bool); 3]>,
-    /// The pieces of the second tile of each long contiguous tensor, and the size of its elements.
+    /// The pieces of the third tile of each long contiguous tensor, and the size of its elements.
     bursts: SmallVec<[(Shared<u8>, usize); 24]>,
     /// The first tile that a step rejected.
     rejected: Mutex<Option<(usize, Rejection)>>,
@@ -78,7 +78,7 @@ impl<'a> Sweep<'a> {
     /// The processor fetches ahead only while a step reads the memory, which in a long routine is seldom.
     fn prefetch(&mut self, tensor: &Tensor) {
         let (size, is_long) = (tensor.dtype().size(), self.count >= WORTH_PREFETCHING && self.routine.cost > 2);
-        let next = tensor.data().wrapping_add(TILE * size);
+        let next = tensor.data().wrapping_add(2 * TILE * size);
         let is_new = self.bursts.iter().all(|(burst, _)| burst.at(0) != next);
         if is_long && is_new && tensor.numel() == self.count && tensor.is_contiguous() {
             self.bursts.extend((0..TILE * size).step_by(BURST).map(|at| (Shared::new(next.wrapping_add(at)), size)));

@@ -93,6 +93,10 @@ pub(super) fn rounder(lane: DType, dtype: DType) -> TileFn {
     }
 }
 
+/// A value on the stack that starts on a cache line, so that no vector within it straddles two.
+#[repr(align(64))]
+pub(super) struct Aligned<T>(pub(super) T);
+
 /// An address that the tasks of one kernel share. They write disjoint elements.
 pub(super) struct Shared<T>(*mut T);
 

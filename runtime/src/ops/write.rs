@@ -97,9 +97,11 @@ impl Tensor {
     }
 
     /// Whether the stretches of memory that the two span meet.
-    #[inline]
+    #[inline(always)]
     pub fn may_overlap(&self, other: &Tensor) -> bool {
-        let end = |tensor: &Tensor| tensor.offset() + shape::span(tensor.shape(), tensor.strides());
+        fn end(tensor: &Tensor) -> usize {
+            tensor.offset() + shape::span(tensor.shape(), tensor.strides())
+        }
         self.buffer().is_same(other.buffer()) && self.offset() < end(other) && other.offset() < end(self)
     }
 

@@ -162,3 +162,19 @@ fn callbacks_give_gradients_or_their_own_errors() -> Result<()> {
     assert!(aner_runtime::is_grad_enabled());
     Ok(())
 }
+
+#[test]
+fn many_pending_gradients_each_arrive_once() -> Result<()> {
+    let leaves: Vec<Tensor> =
+        (0..100).map(|_| Tensor::ones(&[5000], aner_runtime::DType::Float64)?.parameter()).collect::<Result<_>>()?;
+    let doubled: Vec<Tensor> = leaves.iter().map(|leaf| leaf.mul(2)).collect::<Result<_>>()?;
+    let mut total = doubled[0].mul(0)?;
+    for step in 0..300 {
+        total = total.add(&doubled[step * 37 % 100].mul(&leaves[step * 11 % 100])?)?;
+    }
+    total.backward(None, false)?;
+    for leaf in leaves {
+        assert_eq!(values(&leaf.grad()?), [12.0; 5000]);
+    }
+    Ok(())
+}

@@ -126,3 +126,31 @@ fn bits_do_not_depend_on_the_number_of_threads() -> Result<()> {
     assert!(run(1)? == run(2)? && run(1)? == run(5)?);
     Ok(())
 }
+
+#[test]
+fn reductions_and_transposes_match_plain_loops_at_every_width() -> Result<()> {
+    for (rows, columns) in [(5, 3), (17, 10), (40, 33), (1000, 3), (9001, 17), (70, 130), (131, 1100), (60_000, 5)] {
+        let cell = |row: usize, column: usize| ((row * 7919 + column * 104_729) % 251) as f64;
+        let cells: Vec<f64> = (0..rows * columns).map(|at| cell(at / columns, at % columns)).collect();
+        for dtype in [DType::Float32, DType::Float64, DType::Int16] {
+            let matrix = Tensor::from_slice(&cells, &[rows, columns])?.to_dtype(dtype)?;
+            let turned = matrix.t()?.contiguous()?;
+            let lines = values(&turned);
+            assert!(lines.iter().enumerate().all(|(at, &x)| x == cell(at % rows, at / rows)));
+            let each = |fold: fn(&[f64]) -> f64| lines.chunks(rows).map(fold).collect::<Vec<_>>();
+            fn largest(line: &[f64]) -> f64 {
+                line.iter().copied().fold(0.0, f64::max)
+            }
+            let first_largest = |line: &[f64]| {
+                let best = largest(line);
+                line.iter().take_while(|&&x| x != best).count() as f64
+            };
+            for (tensor, dim) in [(&matrix, 0), (&turned, 1)] {
+                assert_eq!(values(&tensor.sum(&[dim], false)?), each(|line| line.iter().sum()));
+                assert_eq!(values(&tensor.amax(&[dim], false)?), each(largest));
+                assert_eq!(values(&tensor.argmax(Some(dim), false)?), each(first_largest));
+            }
+        }
+    }
+    Ok(())
+}

@@ -117,12 +117,13 @@ impl Formula {
 
     /// Whether writing all targets at the end gives what writing each in turn would.
     fn can_update(&self, operands: &[Operand]) -> bool {
-        let tensors = || operands.iter().enumerate().filter_map(|(slot, operand)| Some((slot, operand.tensor()?)));
-        let is_alone = |(slot, target): (usize, &Tensor)| {
-            target.dtype().is_float() && tensors().all(|(other, tensor)| other == slot || !tensor.may_overlap(target))
+        let is_alone = |&slot: &usize| {
+            let Operand::Tensor(target) = operands[slot] else { return true };
+            let overlaps = |other: usize| operands[other].tensor().is_some_and(|tensor| tensor.may_overlap(target));
+            target.dtype().is_float() && !(0..operands.len()).any(|other| other != slot && overlaps(other))
         };
-        tensors().filter(|(slot, _)| self.targets.contains(slot)).all(is_alone)
-            && !(is_grad_enabled() && tensors().any(|(_, tensor)| tensor.requires_grad()))
+        self.targets.iter().all(is_alone)
+            && !(is_grad_enabled() && operands.iter().filter_map(Operand::tensor).any(Tensor::requires_grad))
     }
 }
 
@@ -154,13 +155,18 @@ fn unless_declined<T>(outcome: aner_runtime::Result<T>) -> Result<Option<T>> {
     }
 }
 
-fn read_operands(tuple: Value) -> Result<Operands> {
-    tuple.get::<aner_vm::Tuple>().iter().map(Operand::read).collect()
+#[inline]
+fn read_operands<'a>(tuple: Value<'a>, operands: &mut Operands<'a>) -> Result<()> {
+    for value in tuple.get::<aner_vm::Tuple>().iter() {
+        operands.push(Operand::read(value)?);
+    }
+    Ok(())
 }
 
 #[native(private, sig = "[T](formula: String, operands: T) -> Tensor?")]
 fn run_formula(formula: &str, operands: Value) -> Result<Option<Tensor>> {
-    let (formula, operands) = (Formula::of(formula), read_operands(operands)?);
+    let (formula, tuple, mut operands) = (Formula::of(formula), operands, Operands::new());
+    read_operands(tuple, &mut operands)?;
     if formula.repeats_costly_work(&operands) {
         return Ok(None);
     }
@@ -169,7 +175,8 @@ fn run_formula(formula: &str, operands: Value) -> Result<Option<Tensor>> {
 
 #[native(private, sig = "[T](formula: String, operands: T) -> Bool")]
 fn update_by_formula(formula: &str, operands: Value) -> Result<bool> {
-    let (formula, operands) = (Formula::of(formula), read_operands(operands)?);
+    let (formula, tuple, mut operands) = (Formula::of(formula), operands, Operands::new());
+    read_operands(tuple, &mut operands)?;
     if !formula.can_update(&operands) || formula.repeats_costly_work(&operands) {
         return Ok(false);
     }
