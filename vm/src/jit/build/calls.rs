@@ -77,17 +77,27 @@ impl<'a> Builder<'a> {
     /// The small functions that the interpreter has seen called here are inline, each behind a test.
     fn call_computed(&mut self, index: Value, args: &[Value], result_regs: &[Reg]) {
         let (seen, done) = (Callees(self.scope.function.notes()[self.scope.pc].get()), self.graph.new_block());
-        for callee in seen.iter().map(|seen| &self.tables.functions[seen]) {
-            if self.should_inline(callee) {
-                let matches = self.compare(Comparison::Equal, index, callee.index.into());
-                let (this, other) = (self.graph.new_block(), self.graph.new_block());
-                let exit = if seen.iter().count() == 1 { Exit::Guard } else { Exit::Branch };
-                self.end(exit(matches, [this.into(), other.into()]));
-                self.block = this;
-                self.inline(callee, &args[1..], result_regs);
-                self.jump(done);
-                self.block = other;
+        let mut may_be_another = seen.has_others();
+        for (position, callee) in seen.iter().map(|seen| &self.tables.functions[seen]).enumerate() {
+            if !self.should_inline(callee) {
+                may_be_another = true;
+                continue;
             }
+            let (matches, other) =
+                (self.compare(Comparison::Equal, index, callee.index.into()), self.graph.new_block());
+            if may_be_another || position + 1 < seen.iter().count() {
+                self.branch(matches, other);
+            } else {
+                self.guard(matches, other);
+            }
+            // Only the test says what the receiver holds. Masked by it, the receiver is null for a load that is hoisted
+            // out from under a test that fails.
+            let zero = self.int(0);
+            let mask = self.node(Op::Int(IntOp::Subtract), &[zero, matches]);
+            let receiver = self.node(Op::Int(IntOp::And), &[args[1], mask]);
+            self.inline(callee, &[&[receiver], &args[2..]].concat(), result_regs);
+            self.jump(done);
+            self.block = other;
         }
         let functions = self.address(self.tables.functions.as_ptr());
         let function = self.node(Op::Element(size_of::<Loaded>() as u32), &[functions, index]);
