@@ -30,22 +30,31 @@ impl Layout {
     }
 }
 
-/// The first two functions that a call of a closure or a method has reached, each as its index plus one, in 16 bits.
+/// The first two functions that a call of a closure or a method has reached, each as its index plus one, in 15 bits.
 #[derive(Clone, Copy)]
 pub(crate) struct Callees(pub u32);
 
 impl Callees {
+    const BITS: u32 = 15;
+    const ENTRY: u32 = (1 << Self::BITS) - 1;
+    const OTHERS: u32 = 1 << 31;
+
     #[inline]
     pub fn note(note: &Cell<u32>, callee: usize) {
-        if let (Ok(seen), Ok(entry)) = (u16::try_from(note.get()), u16::try_from(callee + 1))
-            && seen != entry
-        {
-            note.set(u32::from(seen) << 16 | u32::from(entry));
+        let seen = note.get();
+        if !Callees(seen).iter().any(|known| known == callee) {
+            let fits = seen <= Self::ENTRY && callee < Self::ENTRY as usize;
+            note.set(if fits { seen << Self::BITS | (callee as u32 + 1) } else { seen | Self::OTHERS });
         }
     }
 
     pub fn iter(self) -> impl Iterator<Item = usize> {
-        [self.0 >> 16, self.0 & 0xFFFF].into_iter().filter_map(|entry| (entry as usize).checked_sub(1))
+        [self.0 >> Self::BITS, self.0].into_iter().filter_map(|entry| ((entry & Self::ENTRY) as usize).checked_sub(1))
+    }
+
+    /// Whether the call has reached other functions too.
+    pub fn has_others(self) -> bool {
+        self.0 & Self::OTHERS != 0
     }
 }
 

@@ -64,6 +64,10 @@ fn remove_suffix<'a>(text: &'a str, suffix: &str) -> &'a str {
 #[native(behaviour = Reads, sig = "(self: String, separator: String? = none) -> List[String]")]
 fn split<'a>(text: &'a str, separator: Option<&str>) -> Result<Vec<&'a str>> {
     match separator {
+        // In ASCII without these five controls, Rust's own search finds the same words, and faster.
+        None if text.bytes().fold(true, |plain, byte| plain & !matches!(byte, 0x0b | 0x1c..=0x1f | 0x80..)) => {
+            Ok(text.split_ascii_whitespace().collect())
+        }
         None => Ok(text.split(is_space).filter(|word| !word.is_empty()).collect()),
         Some("") => {
             Err(error!("value", "cannot split at an empty separator").with_help("`chars` gives each character"))

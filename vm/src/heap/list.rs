@@ -6,8 +6,8 @@ use std::mem::offset_of;
 use std::ptr::NonNull;
 
 use super::{Header, Object, Word, allocator};
-use crate::value::{Load, Owned, Store, Value};
-use crate::{Error, Form, Ty};
+use crate::value::{Load, Owned, Slot, Store, Value};
+use crate::{Error, Form, Ty, operations};
 
 pub(crate) const LENGTH_OFFSET: usize = offset_of!(Body, length);
 pub(crate) const CAPACITY_OFFSET: usize = offset_of!(Body, capacity);
@@ -241,7 +241,14 @@ impl List {
 
     #[inline]
     pub fn push(&self, value: impl Store) -> Result<(), Error> {
-        self.insert(self.len(), value)
+        let (ty, mut word) = (self.element_type(), [0]);
+        if ty.words().len() != 1 {
+            return self.insert(self.len(), value);
+        }
+        // Most elements are one word, which need not pass through an `Owned`.
+        value.store(Slot::new(ty, &mut word));
+        // SAFETY: that word is an element, and owns its count.
+        unsafe { operations::push(self, word.into_iter()) }
     }
 
     /// Counts one more element, which the caller writes at the returned address at once.

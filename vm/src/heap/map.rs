@@ -79,7 +79,13 @@ fn has_key(entry: &[Word], hash: Word, (kinds, words): Key) -> bool {
 impl Table {
     #[inline(always)]
     fn find(&self, hash: Word, key: Key) -> Option<usize> {
-        self.starts.find(hash, |&start| has_key(&self.entries[start..], hash, key)).copied()
+        self.starts
+            .find(
+                hash,
+                #[inline(always)]
+                |&start| has_key(&self.entries[start..], hash, key),
+            )
+            .copied()
     }
 
     fn close_holes(&mut self, stride: usize) {

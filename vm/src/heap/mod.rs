@@ -181,6 +181,12 @@ thread_local! {
 unsafe fn destroy(object: NonNull<Header>) {
     // SAFETY: every object here is unreachable and not yet freed, so its count is free to hold a link.
     unsafe {
+        // These hold nothing else, so freeing one starts no chain.
+        match object.as_ref().ty.form() {
+            Form::String => return string::free(object.cast()),
+            Form::Struct(_) if object.as_ref().ty.contents().counted.is_empty() => return record::free(object),
+            _ => {}
+        }
         if FREEING.replace(true) {
             object.as_ref().count.set(DYING.replace(object.as_ptr()) as usize);
             return;

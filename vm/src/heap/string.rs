@@ -89,12 +89,12 @@ impl Str {
     pub fn new(text: &str) -> Str {
         match *text.as_bytes() {
             [ascii] => Str::ascii(ascii),
-            _ => Str::in_block(allocator::allocate(size_of::<Body>() + text.len()), [text, ""], text.chars().count()),
+            _ => Str::in_block(allocator::allocate(size_of::<Body>() + text.len()), [text, ""], count_characters(text)),
         }
     }
 
     pub fn try_new(text: &str) -> Result<Str, Error> {
-        if text.len() <= SHORT { Ok(Str::new(text)) } else { Str::inline([text, ""], text.chars().count()) }
+        if text.len() <= SHORT { Ok(Str::new(text)) } else { Str::inline([text, ""], count_characters(text)) }
     }
 
     #[inline]
@@ -226,6 +226,11 @@ impl Str {
         }
         Ok(Str::new(self.substring(position..position + 1)))
     }
+}
+
+#[inline]
+fn count_characters(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.chars().count() }
 }
 
 fn too_long(bytes: usize) -> Error {

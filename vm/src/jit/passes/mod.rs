@@ -4,6 +4,7 @@ mod addresses;
 mod bounds;
 mod carry;
 mod counts;
+mod distinct_lists;
 mod escape;
 mod fold;
 mod guards;

@@ -7,7 +7,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::fold::{fold, fold_load};
 use crate::jit::cfg::Cfg;
-use crate::jit::ir::{Access, Block, Exit, Format, Graph, Node, Op, Region, Regions, Value, Values};
+use crate::jit::helpers::Helper;
+use crate::jit::ir::{Access, Block, Exit, Format, Graph, Node, Op, Region, Regions, Target, Value, Values};
 
 /// Only this many earlier nodes with one key are considered, which keeps the pass linear.
 const CANDIDATES: usize = 8;
@@ -26,6 +27,8 @@ enum Key {
         region: usize,
         generation: u32,
     },
+    /// A map, a key, and the generation of the maps.
+    Lookup([Value; 2], u32),
     /// The value of a condition, in a block that only one side of a branch leads to.
     Outcome(Value),
 }
@@ -141,6 +144,9 @@ impl Numbering<'_> {
                     self.remember(memory_key(access, address), block, value);
                 }
                 return None;
+            }
+            (Op::Call { target: Target::Helper { helper: Helper::FindInMap, .. }, .. }, &[map, key]) => {
+                Key::Lookup([map, key], memory[Region::MapValue.bit()])
             }
             _ if op.is_pure() => {
                 if op == Op::Select

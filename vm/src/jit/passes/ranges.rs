@@ -62,9 +62,10 @@ impl<'a> Ranges<'a> {
                 self.exact.insert((arithmetic, [a, b]), ends);
                 operands
             }
-            // An access under an `if` is often there because its index is not always in range.
-            Op::Below if !self.varying.contains(&b) && self.cfg.runs_every_pass(self.each, block) => {
+            Op::Below if !self.varying.contains(&b) => {
                 let (Op::Wrap, &[index, _]) = (graph[a].op, &graph[a].args[..]) else { return None };
+                // An access beside the counter, under an `if`, is often there because it is not always in range.
+                (self.counters.contains_key(&index) || self.cfg.runs_every_pass(self.each, block)).then_some(())?;
                 let ends = self.ends(graph, index)?;
                 self.needless_wraps.push(a);
                 ends.map(|end| [end, b])

@@ -5,7 +5,7 @@ use aner_bytecode::IntOp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ranges::Ranges;
-use super::{hoist, prune, variables};
+use super::{distinct_lists, hoist, prune, variables};
 use crate::jit::cfg::{Cfg, Loop};
 use crate::jit::ir::{Block, Exit, Graph, Op, Region, Regions, Value};
 
@@ -101,8 +101,12 @@ fn specialize(graph: &mut Graph, cfg: &Cfg, each: &Loop) {
         writes => Regions(writes.0 & !Regions::of(&[Region::Watched]).0),
     };
     let varying = hoist::hoist(graph, cfg, each, test, writes);
-    let mut ranges = Ranges::new(graph, cfg, each, &varying, test);
     let mut all_hold = graph.int(1);
+    for distinct in distinct_lists::hoist_loads(graph, cfg, each, test, &varying) {
+        all_hold = graph.append(test, Op::Int(IntOp::And), &[all_hold, distinct]);
+    }
+    let varying = hoist::hoist(graph, cfg, each, test, writes);
+    let mut ranges = Ranges::new(graph, cfg, each, &varying, test);
     for (block, condition) in guards(graph, cfg, each) {
         let invariant = (!varying.contains(&condition)).then_some(condition);
         if let Some(holds) = invariant.or_else(|| ranges.test_beforehand(graph, block, condition)) {
