@@ -179,7 +179,7 @@ pub struct DropoutMask {
 }
 
 impl Device {
-    #[inline]
+    #[inline(always)]
     pub fn backend(self) -> Result<&'static dyn Backend> {
         match self {
             Self::Cpu => Ok(&cpu::Cpu),

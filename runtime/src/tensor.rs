@@ -31,7 +31,6 @@ pub(crate) struct Header {
 }
 
 /// A tensor's place in the graph.
-#[derive(Default)]
 pub(crate) struct GradientState {
     /// Where its gradient goes. A leaf has none.
     pub(crate) history: Option<Edge>,
@@ -107,7 +106,13 @@ impl Tensor {
                 tracked: Cell::new(&raw const (*header.as_ptr()).requires_grad),
                 offset: Cell::new(offset),
                 numel,
-                gradient: RefCell::default(),
+                gradient: RefCell::new(GradientState {
+                    history: None,
+                    grad: None,
+                    base: None,
+                    epoch: 0,
+                    parameter: false,
+                }),
             });
         }
         Tensor(header)

@@ -53,18 +53,30 @@ impl Tensor {
     }
 
     /// Where this tensor's gradient goes, if anywhere.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn edge(&self) -> Option<Edge> {
         if !self.requires_grad() || self.header().untracked_view.get() {
             return None;
         }
+        if self.header().gradient.borrow().base.is_some() {
+            self.refresh_view();
+        }
+        let state = self.header().gradient.borrow();
+        match &state.history {
+            Some(history) => Some(history.clone()),
+            None if state.base.is_none() => Some(Edge::Leaf(self.clone())),
+            None => None,
+        }
+    }
+
+    #[inline(never)]
+    fn refresh_view(&self) {
         if let Some(base) = self.base().filter(|base| base.epoch() != self.epoch()) {
             super::mode::with_grad_mode(true, || self.record_region(&base));
         }
-        let state = self.header().gradient.borrow();
-        state.history.clone().or_else(|| state.base.is_none().then(|| Edge::Leaf(self.clone())))
     }
 
+    #[inline]
     pub(super) fn set_history(&self, edge: Edge) {
         let mut state = self.header().gradient.borrow_mut();
         state.epoch = state.base.as_ref().map_or(state.epoch + 1, Tensor::epoch);

@@ -65,11 +65,14 @@ impl Frontier {
                     a result of `gradients` has a history only with `create_graph: true`",
             )
         })?;
-        let gradient =
-            gradient.map_or_else(|| Tensor::ones(output.shape(), output.options()), |given| Ok(given.clone()))?;
+        let Some(gradient) = gradient else {
+            let ones = Tensor::uninit(output.shape(), output.dtype(), output.device())?;
+            ones.fill_unchecked(1.0.into())?;
+            return self.add(&edge, edge.conform(ones)?);
+        };
         let (given, own) = (gradient.shape(), output.shape());
         ensure!(shape::same(given, own), Shape, "{op}: the gradient has shape {given:?}, but the tensor has {own:?}");
-        self.add(&edge, edge.conform(gradient)?)
+        self.add(&edge, edge.conform(gradient.clone())?)
     }
 }
 

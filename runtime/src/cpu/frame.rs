@@ -1,6 +1,7 @@
 //! The tiles of one run of a routine. A table says where each is, so that a tensor's own memory can stand in for it.
 
 use std::slice;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::compile::{Load, Routine, Step};
 use super::fold::{Fold, Sum};
@@ -31,11 +32,15 @@ impl Frame {
     #[inline(always)]
     pub(super) fn new(routine: &Routine, len: usize) -> Self {
         let tile_bytes = (len * routine.width).next_multiple_of(pool::ALIGN);
-        let scratch = Scratch::new(routine.tiles * (tile_bytes + size_of::<*mut u8>()));
+        let scratch = Scratch::new(routine.tiles * tile_bytes + (routine.tiles + 3) * size_of::<*mut u8>());
         let table = scratch.start::<u8>().wrapping_add(routine.tiles * tile_bytes).cast();
         let frame = Self { scratch, tile_bytes, table };
-        // SAFETY: the table has an entry for each tile.
-        (0..routine.tiles).for_each(|tile| unsafe { frame.point(tile, frame.own(tile)) });
+        // Four at a time, which for the usual few tiles costs less than a vectorised loop's set-up.
+        for first in 0..routine.tiles.div_ceil(4) {
+            // SAFETY: the table has an entry for each tile, and room for three more.
+            (0..4).for_each(|tile| unsafe { frame.point(4 * first + tile, frame.own(4 * first + tile)) });
+            compiler_fence(Ordering::SeqCst);
+        }
         frame
     }
 

@@ -2,7 +2,7 @@
 
 use crate::autograd::Recorder;
 use crate::backend::common_device;
-use crate::shape::{self, Dims};
+use crate::shape;
 use crate::{DType, Result, Tensor};
 
 /// Checks that the operands of a product are on one device and of one numeric dtype.
@@ -125,6 +125,16 @@ fn advice_on_features(input: &[usize], weight: &[usize]) -> String {
     }
 }
 
+/// The transpose inside a gradient's rule, which need not be a view unless that rule is being recorded.
+fn turned(matrices: &Tensor) -> Result<Tensor> {
+    match (matrices.shape(), matrices.strides()) {
+        (&[rows, columns], &[down, across]) if !crate::is_grad_enabled() => {
+            Ok(matrices.alias(&[columns, rows], Some(&[across, down]), matrices.offset()))
+        }
+        _ => matrices.transpose(-2, -1),
+    }
+}
+
 /// `a b + bias` for matrices with equal batches.
 fn product(op: &'static str, a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
     let (dtype, wide) = (a.dtype(), a.dtype().widened());
@@ -132,7 +142,7 @@ fn product(op: &'static str, a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> R
         let bias = bias.map(|bias| bias.to_dtype(wide)).transpose()?;
         return product(op, &a.to_dtype(wide)?, &b.to_dtype(wide)?, bias.as_ref())?.to_dtype(dtype);
     }
-    let (mut shape, last) = (Dims::from_slice(a.shape()), a.ndim() - 1);
+    let (mut shape, last) = (shape::dims(a.shape()), a.ndim() - 1);
     shape[last] = b.shape()[last];
     let output = Tensor::uninit(&shape, dtype, a.device())?;
     let row = bias.filter(|bias| !bias.is_contiguous()).map(|bias| bias.detach().contiguous()).transpose()?;
@@ -142,11 +152,11 @@ fn product(op: &'static str, a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> R
         let is_transposed = b.strides()[last - 1] == 1 && b.strides()[last] > 1;
         node.finish(&output, move |cx| {
             let grad = cx.grad();
-            cx.give(0, || product(op, grad, &cx.saved(1)?.transpose(-2, -1)?, None))?;
+            cx.give(0, || product(op, grad, &turned(&cx.saved(1)?)?, None))?;
             // A transposed operand's gradient is laid out like it, so that a weight can adopt it without a copy.
             cx.give(1, || match is_transposed {
-                true => product(op, &grad.transpose(-2, -1)?, &cx.saved(0)?, None)?.transpose(-2, -1),
-                false => product(op, &cx.saved(0)?.transpose(-2, -1)?, grad, None),
+                true => turned(&product(op, &turned(grad)?, &cx.saved(0)?, None)?),
+                false => product(op, &turned(&cx.saved(0)?)?, grad, None),
             })?;
             (2..cx.inputs()).try_for_each(|bias| cx.give(bias, || Ok(grad.clone())))
         });
