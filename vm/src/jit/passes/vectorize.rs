@@ -12,8 +12,8 @@ use crate::jit::ir::{Access, Block, Edge, Exit, Format, Graph, Op, Type, Value};
 
 /// A body of up to this many nodes is unrolled four times, and a larger one twice.
 const SMALL_BODY: usize = 32;
-/// Each costs a few instructions whenever the loop starts.
-const MAX_OVERLAP_TESTS: usize = 48;
+/// Tests for overlap run whenever the loop starts, and should cost no more than a few passes.
+const TESTS_PER_NODE: usize = 3;
 
 /// A load or a store, which moves by one element in each pass, or is a load that stays.
 struct Stream {
@@ -132,7 +132,7 @@ fn test_overlaps(graph: &mut Graph, induction: &mut Induction, plan: &Plan) -> O
             }
         }
     }
-    (tests.len() <= MAX_OVERLAP_TESTS).then_some(())?;
+    (tests.len() <= TESTS_PER_NODE * plan.body.len()).then_some(())?;
     let always = graph.int(1);
     Some(tests.iter().fold(always, |all, &test| graph.append(induction.preheader, Op::Int(IntOp::And), &[all, test])))
 }
