@@ -98,7 +98,6 @@ impl Pool {
             self.trim(0);
             ask()
         })?;
-        ask_for_huge_pages(block, bytes);
         self.held_bytes.set(self.held_bytes.get() + bytes);
         self.peak_busy_bytes.set(self.peak_busy_bytes.get().max(self.held_bytes.get() - self.idle_bytes.get()));
         Some(block)
@@ -125,21 +124,6 @@ impl Pool {
         unsafe { alloc::dealloc(block.as_ptr(), Layout::from_size_align_unchecked(bytes, ALIGN)) };
     }
 }
-
-/// A huge page costs one fault and one entry of the TLB, where small ones cost 512.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(block: NonNull<u8>, bytes: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    if bytes >= 2 * HUGE_PAGE {
-        let skipped = block.align_offset(HUGE_PAGE);
-        let whole = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies within the block, and the advice changes none of its contents.
-        unsafe { libc::madvise(block.add(skipped).as_ptr().cast(), whole, libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: NonNull<u8>, _: usize) {}
 
 #[inline(always)]
 fn pool<'a>() -> &'a Pool {
