@@ -1,8 +1,11 @@
 //! The methods and operators of strings. Lengths and positions count code points.
 
+use std::hash::BuildHasher;
+
 use aner_bytecode::Sequence;
 use aner_compiler::library::Intrinsic;
 use aner_vm::{List, NativeCall, Str};
+use rustc_hash::FxBuildHasher;
 
 use super::slice::Slice;
 use crate::native::{Result, error, native};
@@ -62,18 +65,39 @@ fn remove_suffix<'a>(text: &'a str, suffix: &str) -> &'a str {
 
 /// The parts between occurrences of `separator`. Without one, the words between runs of white space.
 #[native(behaviour = Reads, sig = "(self: String, separator: String? = none) -> List[String]")]
-fn split<'a>(text: &'a str, separator: Option<&str>) -> Result<Vec<&'a str>> {
+fn split(call: &NativeCall, text: &str, separator: Option<&str>) -> Result<List> {
     match separator {
         // In ASCII without these five controls, Rust's own search finds the same words, and faster.
         None if text.bytes().fold(true, |plain, byte| plain & !matches!(byte, 0x0b | 0x1c..=0x1f | 0x80..)) => {
-            Ok(text.split_ascii_whitespace().collect())
+            shared_words(call, text, text.split_ascii_whitespace())
         }
-        None => Ok(text.split(is_space).filter(|word| !word.is_empty()).collect()),
+        None => shared_words(call, text, text.split(is_space).filter(|word| !word.is_empty())),
         Some("") => {
             Err(error!("value", "cannot split at an empty separator").with_help("`chars` gives each character"))
         }
-        Some(separator) => Ok(text.split(separator).collect()),
+        Some(separator) => shared_words(call, text, text.split(separator)),
     }
+}
+
+/// Lists the parts of a text. In a long one most words are repeats, which then share one string: that saves memory,
+/// and a map finds such a key without comparing its bytes.
+fn shared_words<'a>(call: &NativeCall, text: &str, words: impl Iterator<Item = &'a str>) -> Result<List> {
+    const LONG_TEXT: usize = 4096;
+    const MAX_RECENT: usize = 1 << 15;
+    if text.len() < LONG_TEXT {
+        return List::collect(call.result_type(), words);
+    }
+    let list = List::new(call.result_type());
+    let mut recent: Vec<Option<Str>> = vec![None; (text.len() / 8).next_power_of_two().min(MAX_RECENT)];
+    let mask = recent.len() - 1;
+    for word in words {
+        let slot = &mut recent[FxBuildHasher.hash_one(word) as usize & mask];
+        match slot {
+            Some(known) if known.as_str() == word => list.push(&*known)?,
+            _ => list.push(&*slot.insert(Str::try_new(word)?))?,
+        }
+    }
+    Ok(list)
 }
 
 /// The lines, without their line ends.
