@@ -13,6 +13,7 @@ use sampler::{Cost, Measurements};
 
 /// Of each table, and of the list of what was compiled.
 const MAX_ROWS: usize = 15;
+const FEW_SAMPLES: u64 = 200;
 const MAX_SOURCE_WIDTH: usize = 70;
 
 #[derive(Default)]
@@ -43,6 +44,9 @@ impl Profile {
         }
         let peak = size(self.measurements.peak_bytes);
         let mut text = format!("\nprofile: {:.3} s, and at most {peak} of tensors\n", total.time.as_secs_f64());
+        if self.measurements.samples < FEW_SAMPLES {
+            let _ = writeln!(text, "the shares are rough: the run gave only {} samples", self.measurements.samples);
+        }
         write_table(&mut text, "line", by_line, total);
         write_table(&mut text, "op", by_op, total);
         self.write_compiled(&mut text, sources);
@@ -70,7 +74,7 @@ impl Profile {
 fn write_table(text: &mut String, heading: &str, rows: BTreeMap<String, Cost>, total: Cost) {
     let mut rows: Vec<_> = rows.into_iter().collect();
     rows.sort_by_key(|(_, cost)| std::cmp::Reverse((cost.time, cost.bytes)));
-    let _ = writeln!(text, "\n{:>10} {:>6} {:>10} {:>12}  {heading}", "time", "share", "ops", "new tensors");
+    let _ = writeln!(text, "\n{:>10} {:>6} {:>10} {:>12}  {heading}", "time", "share", "ops", "net memory");
     for (name, cost) in rows.iter().take(MAX_ROWS) {
         let share = 100.0 * cost.time.as_secs_f64() / total.time.as_secs_f64().max(f64::MIN_POSITIVE);
         let milliseconds = cost.time.as_secs_f64() * 1e3;

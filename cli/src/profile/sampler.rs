@@ -27,6 +27,7 @@ pub struct Measurements {
     pub costs: HashMap<Place, Cost>,
     /// The most tensor memory that was alive as a native returned.
     pub peak_bytes: usize,
+    pub samples: u64,
 }
 
 struct Recording {
@@ -85,18 +86,21 @@ pub fn measure<T>(line: &AtomicU64, measurements: &mut Measurements, run: impl F
         (result, sampler.ok().and_then(|sampler| sampler.join().ok()).unwrap_or_default())
     });
     *measurements = RECORDING.take().map(|recording| recording.measurements).unwrap_or_default();
-    for (place, time) in times {
+    for (place, (time, samples)) in times {
+        measurements.samples += samples;
         measurements.costs.entry(place).or_default().time += time;
     }
     result
 }
 
-fn sample(line: &AtomicU64, is_done: &AtomicBool) -> HashMap<Place, Duration> {
-    let (mut times, mut last) = (HashMap::new(), Instant::now());
+fn sample(line: &AtomicU64, is_done: &AtomicBool) -> HashMap<Place, (Duration, u64)> {
+    let (mut times, mut last) = (HashMap::<_, (Duration, u64)>::new(), Instant::now());
     while !is_done.load(Relaxed) {
         std::thread::sleep(INTERVAL);
         let now = Instant::now();
-        *times.entry(current_place(line)).or_default() += now - std::mem::replace(&mut last, now);
+        let (time, samples) = times.entry(current_place(line)).or_default();
+        *time += now - std::mem::replace(&mut last, now);
+        *samples += 1;
     }
     times
 }
