@@ -5,7 +5,7 @@ use std::ops;
 
 use super::kernel::Weight;
 use super::op::Typing;
-use super::primitives::{BITWISE_NOT, DIV, LERP, MUL, POW, POW_NUMBER, SQUARE, SUB};
+use super::primitives::{BITWISE_NOT, DIV, FLOOR_DIVIDE, LERP, MUL, POW, POW_NUMBER, REMAINDER, SQUARE, SUB};
 use super::{Node, Op, Source};
 use crate::{Category, DType, Error, Result, Scalar};
 
@@ -133,8 +133,12 @@ impl<'g> Expr<'g> {
         }
         let mut arguments = [operands[0].id; 3];
         for (argument, operand) in arguments.iter_mut().zip(operands).skip(conditions) {
-            // As in PyTorch, a number is rounded to the common dtype to be compared, or added in half precision.
-            let rounds = op.is_predicate() || (common.is_float() && ![&MUL, &DIV, &POW].contains(&op));
+            // As in PyTorch, a number is rounded to the common dtype to be compared, added in half precision, or
+            // divided as an integer.
+            let rounds = match common.is_float() {
+                true => op.is_predicate() || ![&MUL, &DIV, &POW].contains(&op),
+                false => op.is_predicate() || [&FLOOR_DIVIDE, &REMAINDER].contains(&op),
+            };
             let is_wide = operand.node().is_number() && !rounds;
             *argument = operand.to(if is_wide { common.widened() } else { common }).id;
         }

@@ -3,7 +3,7 @@
 use super::linalg::check_alike;
 use crate::backend::common_device;
 use crate::shape::Dims;
-use crate::{Result, Tensor};
+use crate::{DType, Result, Tensor};
 
 /// What names a dimension. The order is that of an output which the equation leaves out.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,6 +133,10 @@ fn contract(left: &Tensor, right: &Tensor, summed: &[usize]) -> Result<Tensor> {
     if inner.is_empty() {
         return left.mul(&right);
     }
+    // Summing a dimension of one operand alone has widened it, if it holds integers.
+    let is_widened = left.dtype() != right.dtype() && !left.dtype().is_float() && !right.dtype().is_float();
+    let (left, right) =
+        if is_widened { (left.to_dtype(DType::Int64)?, right.to_dtype(DType::Int64)?) } else { (left, right) };
     check_alike("einsum", &left, &right)?;
     let matrices = |operand: &Tensor, groups: [&[usize]; 4]| {
         let sizes = groups.map(|dims| dims.iter().map(|&dim| operand.shape()[dim]).product());

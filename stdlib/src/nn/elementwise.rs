@@ -157,7 +157,14 @@ fn round(input: &Tensor, decimals: i64) -> Result<Tensor> {
 /// Brings each element within the bounds, of which there must be at least one.
 #[native(sig = "(input: Tensor, min: Operand? = none, max: Operand? = none) -> Tensor")]
 fn clamp(input: &Tensor, min: Option<Operand>, max: Option<Operand>) -> Result<Tensor> {
-    let dtype = input.dtype();
+    let is_float = |bound| match bound {
+        Some(Operand::Scalar(number)) => number.dtype().is_float(),
+        Some(Operand::Tensor(tensor)) => tensor.dtype().is_float(),
+        None => false,
+    };
+    // A float bound makes the result a float, which holds the other bound too.
+    let dtype =
+        if !input.dtype().is_float() && (is_float(min) || is_float(max)) { DType::Float64 } else { input.dtype() };
     for (bound, side) in [(min, 1), (max, -1)] {
         if let Some(Operand::Scalar(Scalar::Int(bound))) = bound
             && bound.signum() == side
@@ -223,6 +230,7 @@ fn positions_where(condition: Operand) -> Result<Vec<Tensor>> {
 #[native(sig = "(condition: Operand, input: Operand, other: Operand) -> Tensor")]
 fn r#where(condition: Operand, input: Operand, other: Operand) -> Result<Tensor> {
     match condition {
+        Operand::Tensor(mask) if mask.dtype() == DType::UInt8 => return r#where((&mask.ne(0)?).into(), input, other),
         Operand::Tensor(mask) => check_mask("where", mask)?,
         Operand::Scalar(_) => {
             return Err(error!("dtype", "where: the condition must be a tensor").with_help("use `if`"));
