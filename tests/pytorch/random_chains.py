@@ -30,6 +30,8 @@ TOLERANCES = {"Float64": 1e-9, "Float32": 1e-4, "Float16": 1e-2, "BFloat16": 6e-
 FAILURES = (RuntimeError, IndexError, ValueError, TypeError, ZeroDivisionError)
 # Errors that are gaps in PyTorch's kernels or in its tracking of views. Aner computes the result.
 PYTORCH_GAPS = re.compile("not implemented for|returns multiple views|only supports? floating|Index put requires")
+# PyTorch's einsum widens an integer operand as it sums it alone, and then cannot multiply it by the other.
+EINSUM_GAP = re.compile("expected scalar type (Byte|Char|Short|Int|Long) but found (Byte|Char|Short|Int|Long)")
 # Ops whose checks PyTorch skips when there is nothing to compute. Aner always checks.
 CHECKED_LATE = re.compile("softmax|randn?_like| @ |einsum|index_add|scatter")
 PRELUDE = r"""
@@ -174,7 +176,8 @@ class Chain:
             exec(statement, scope)
         except FAILURES as error:
             torch.set_rng_state(stream)
-            if not PYTORCH_GAPS.search(str(error)):
+            is_einsum_gap = "einsum" in statement and EINSUM_GAP.search(str(error))
+            if not (PYTORCH_GAPS.search(str(error)) or is_einsum_gap):
                 self.expect_failure(aner, error)
             return
         if step.writes:
