@@ -150,10 +150,10 @@ impl Checker {
             self.function_body(function);
             let params: Vec<_> =
                 signature.params.iter().map(|param| (param.name.clone(), self.show(param.ty))).collect();
-            let is_distinct_by_name = signature.params.iter().any(|param| self.types.has_error(param.ty));
+            let has_faulty_type = signature.params.iter().any(|param| self.types.has_error(param.ty));
             let item = &self.items[function];
             if let Some(earlier) = seen.insert((item.name.clone(), params), function)
-                && !is_distinct_by_name
+                && !has_faulty_type
                 && self.has_same_types(earlier, function)
             {
                 let name = ast::Ident { name: self.items[function].name.clone(), span: self.items[function].span };

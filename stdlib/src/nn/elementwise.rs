@@ -226,7 +226,6 @@ fn positions_where(condition: Operand) -> Result<Vec<Tensor>> {
 }
 
 /// Takes from `input` where the condition holds, and from `other` elsewhere.
-// The condition is an `Operand` so that this is not a method, which in PyTorch has its arguments in another order.
 #[native(sig = "(condition: Operand, input: Operand, other: Operand) -> Tensor")]
 fn r#where(condition: Operand, input: Operand, other: Operand) -> Result<Tensor> {
     match condition {
